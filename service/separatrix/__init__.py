@@ -1,0 +1,1 @@
+"""Exact SVMs and perceptrons behind a REST API."""

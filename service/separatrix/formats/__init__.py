@@ -1,0 +1,1 @@
+"""Bytes to datasets, and models to bytes."""

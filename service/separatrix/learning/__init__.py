@@ -1,0 +1,1 @@
+"""Arrays in, model out. Nothing here knows of HTTP, files or storage."""

@@ -1,0 +1,112 @@
+"""What to train: every training setting, declared once."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+ScalingMethod = Literal["none", "standard", "range"]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class SearchGrid(_Strict):
+    """The candidates to cross-validate. A list that is left out gets a sensible default."""
+
+    C: Annotated[list[Positive], Field(min_length=1)] | None = None
+    gamma: Annotated[list[Positive | Literal["scale"]], Field(min_length=1)] | None = None
+    folds: int = Field(5, ge=2, le=100)
+
+
+class _CommonSpec(_Strict):
+    name: str | None = Field(None, max_length=200, description="Your own name for the model.")
+    scaling: ScalingMethod | None = Field(
+        None,
+        description="`range` maps to [-1, 1]. The default is `none`, or `standard` for a "
+        "non-linear kernel with no `gamma`. Replies stay in your units.",
+    )
+    class_weight: Literal["balanced"] | dict[str, NotNegative] | None = Field(
+        None, description="`balanced`, or a weight for each label (1 where left out)."
+    )
+    probability: bool = Field(False, description="Calibrate probabilities on held-out folds.")
+
+
+class SvmSpec(_CommonSpec):
+    """A support vector machine."""
+
+    algorithm: Literal["svm"] = "svm"
+    kernel: Literal["linear", "rbf", "poly"] = "linear"
+    C: Positive | None = Field(None, description="The cost of a unit of slack; 1 by default.")
+    hard_margin: bool = Field(False, description="Allow no slack at all. Not with `C`.")
+    gamma: Positive | Literal["scale"] | None = Field(
+        None, description="For `rbf` and `poly`: 1 / features by default."
+    )
+    degree: int | None = Field(None, ge=1, le=20, description="For `poly`: 3 by default.")
+    coef0: NotNegative | None = Field(None, description="For `poly`: 0 by default.")
+    search: bool | SearchGrid = Field(False, description="Choose C and gamma by cross-validation.")
+    seed: Seed | None = Field(
+        None, description="Deals the folds of `search` and `probability`; 0 by default."
+    )
+
+    @model_validator(mode="after")
+    def _refuse_what_does_not_apply(self) -> Self:
+        grid = self.search if isinstance(self.search, SearchGrid) else SearchGrid()
+        other_kernel = f"to the {self.kernel} kernel"
+        for setting, value, excluded, why in [
+            ("C", self.C, self.hard_margin, "with hard_margin"),
+            ("search.C", grid.C, self.hard_margin, "with hard_margin"),
+            ("class_weight", self.class_weight, self.hard_margin, "with hard_margin"),
+            ("gamma", self.gamma, self.kernel == "linear", other_kernel),
+            ("search.gamma", grid.gamma, self.kernel == "linear", other_kernel),
+            ("degree", self.degree, self.kernel != "poly", other_kernel),
+            ("coef0", self.coef0, self.kernel != "poly", other_kernel),
+            ("C", self.C, grid.C is not None, "with search.C"),
+            ("gamma", self.gamma, grid.gamma is not None, "with search.gamma"),
+            ("seed", self.seed, not self.uses_folds, "without search or probability"),
+        ]:
+            if excluded and value is not None:
+                raise ValueError(f"{setting} does not apply {why}; leave one of them out")
+        return self
+
+    @property
+    def uses_folds(self) -> bool:
+        return self.probability or self.search is not False
+
+
+class PerceptronSpec(_CommonSpec):
+    """Rosenblatt's perceptron. It starts from zero and updates when y·f(x) ≤ 0."""
+
+    algorithm: Literal["perceptron"]
+    variant: Literal["pocket", "classic", "averaged"] = "pocket"
+    learning_rate: Positive = 1.0
+    max_epochs: int = Field(1000, ge=1)
+    shuffle: bool = Field(False, description="Visit the rows in a new order in each epoch.")
+    seed: Seed = 0
+    history: bool = Field(False, description="Keep the weights after each update.")
+    search: Literal[False] = Field(False, description="A perceptron has nothing to search.")
+
+
+def _algorithm(settings: Any) -> Any:
+    if isinstance(settings, dict):
+        return settings.get("algorithm", "svm")
+    return getattr(settings, "algorithm", None)
+
+
+Spec = Annotated[
+    Annotated[SvmSpec, Tag("svm")] | Annotated[PerceptronSpec, Tag("perceptron")],
+    Discriminator(
+        _algorithm,
+        custom_error_type="algorithm",
+        custom_error_message="algorithm must be 'svm' or 'perceptron'",
+    ),
+]
+
+
+def scaling_method(spec: Spec) -> ScalingMethod:
+    """A gamma that the caller didn't choose only suits standardised columns."""
+    automatic = isinstance(spec, SvmSpec) and spec.kernel != "linear" and spec.gamma is None
+    return spec.scaling or ("standard" if automatic else "none")

@@ -1,0 +1,93 @@
+"""Spread work over the cores that are idle, so that nested and concurrent fits share them."""
+
+import math
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def allowed_cores(cgroup: Path = _CGROUP) -> int:
+    """The cores that this process may use: its affinity, capped by its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        if all((cgroup / name).exists() for name in files):
+            quota, period = " ".join((cgroup / name).read_text() for name in files).split()
+            if quota.isdigit():
+                return min(cores or 1, math.ceil(int(quota) / int(period)))
+    return cores or 1
+
+
+class Cores:
+    """Counts the threads at work, and lends a helper thread only while a core is free."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        """How many cores to fill. It may be lowered at any time, as when other processes work."""
+        self._helpers = ThreadPoolExecutor(max(count - 1, 1), thread_name_prefix="core")
+        self._working: set[int] = set()
+        self._promised = 0
+        self._lock = threading.Lock()
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """`[function(item) for item in items]`, on this thread and on every idle core."""
+        results: dict[int, Result] = {}
+        waiting = iter(range(len(items)))
+        helpers: list[Future[None]] = []
+
+        def work(recruit: bool) -> None:
+            try:
+                for index in waiting:
+                    while recruit and len(items) - index > len(helpers) + 1 and self._reserve():
+                        helpers.append(self._helpers.submit(self._help, work))
+                    results[index] = function(items[index])
+            except BaseException:
+                list(waiting)  # leaves nothing for the other threads
+                raise
+
+        thread = threading.get_ident()
+        nested = thread in self._working
+        self._working.add(thread)
+        try:
+            work(True)
+        finally:
+            self._working.discard(thread)
+            wait(helpers)
+            if nested:
+                self._working.add(thread)
+        for helper in helpers:
+            helper.result()
+        return [results[index] for index in range(len(items))]
+
+    def split(self, function: Callable[[slice], Result], rows: int, row_cost: float) -> list[Result]:
+        """Call `function` on slices of `rows`, each row costing about `row_cost` nanoseconds."""
+        milliseconds = rows * row_cost / 1e6
+        if milliseconds < 0.4:  # waking a thread would take longer
+            return [function(slice(0, rows))]
+        step = math.ceil(rows / min(max(2, milliseconds / 2), 64))
+        return self.map(function, [slice(at, min(at + step, rows)) for at in range(0, rows, step)])
+
+    def _reserve(self) -> bool:
+        with self._lock:
+            free = len(self._working) + self._promised < self.count
+            self._promised += free
+            return free
+
+    def _help(self, work: Callable[[bool], None]) -> None:
+        with self._lock:
+            self._promised -= 1
+            self._working.add(threading.get_ident())
+        try:
+            work(False)
+        finally:
+            self._working.discard(threading.get_ident())
+
+
+cores = Cores(allowed_cores())

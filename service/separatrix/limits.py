@@ -1,0 +1,37 @@
+"""The stated bounds on one request."""
+
+from pydantic import BaseModel, PositiveInt
+
+from separatrix.errors import LimitExceeded
+
+
+class Limits(BaseModel):
+    max_body_bytes: PositiveInt = 256 * 2**20
+    max_rows: PositiveInt = 5_000_000
+    max_features: PositiveInt = 10_000
+    max_cells: PositiveInt = 100_000_000
+    max_classes: PositiveInt = 100
+    max_epochs: PositiveInt = 1_000_000
+    max_history_values: PositiveInt = 1_000_000
+    max_grid_size: PositiveInt = 400
+    max_resolution: PositiveInt = 1_000
+
+    def check(self, limit: str, amount: int, what: str) -> None:
+        """Refuse `amount` of `what` (such as "rows") if it is past the named limit."""
+        allowed = getattr(self, limit)
+        if amount > allowed:
+            raise LimitExceeded(
+                f"The request has {amount:,} {what}, and the limit is {allowed:,}. Send fewer, "
+                f"or start the server with a higher SEPARATRIX_{limit.upper()}.",
+                limit=limit,
+                allowed=allowed,
+            )
+
+    def check_shape(self, rows: int, features: int) -> None:
+        """Call this before allocating a matrix of that shape."""
+        self.check("max_rows", rows, "rows")
+        self.check("max_features", features, "features")
+        self.check("max_cells", rows * features, "cells (rows × features)")
+
+
+DEFAULT_LIMITS = Limits()
