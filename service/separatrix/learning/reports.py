@@ -37,11 +37,14 @@ class PairReport(Outcome):
 
 class Candidate(_Report):
     C: float | None
-    gamma: float | None
-    score: float | None = Field(description="Cross-validated; null if it couldn't be trained.")
+    gamma: float | Literal["scale"] | None
+    score: float | None = Field(
+        description="The accuracy on held-out rows, under the sample and class weights. "
+        "Null if it couldn't be trained."
+    )
 
 
 class SearchReport(_Report):
-    folds: int
-    candidates: list[Candidate]
-    best: Candidate
+    folds: int = Field(description="Fewer than were asked for where there are fewer rows.")
+    candidates: list[Candidate] = Field(description="By rising C, and then by rising gamma.")
+    best: Candidate = Field(description="The first candidate with the highest score.")

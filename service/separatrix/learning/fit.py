@@ -1,0 +1,36 @@
+"""From a dataset and its settings to a finished model: search, train, calibrate."""
+
+import time
+from dataclasses import replace
+
+from separatrix.learning.dataset import Dataset
+from separatrix.learning.model import Model
+from separatrix.learning.platt import calibrate
+from separatrix.learning.progress import Checkpoint, stage, unwatched
+from separatrix.learning.search import Spread, search
+from separatrix.learning.spec import Spec, SvmSpec
+from separatrix.learning.threads import cores
+from separatrix.learning.train import train
+from separatrix.limits import DEFAULT_LIMITS, Limits
+
+
+def fit(
+    dataset: Dataset,
+    spec: Spec,
+    checkpoint: Checkpoint = unwatched,
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    spread: Spread = cores.map,
+) -> Model:
+    """`spread` runs the independent pieces of a search."""
+    started = time.perf_counter()
+    share = 1.0 if not spec.probability else 0.9 if spec.search else 0.25
+    if isinstance(spec, SvmSpec) and spec.search:
+        model = search(dataset, spec, stage(checkpoint, 0, share), limits, spread)
+    else:
+        model = train(dataset, spec, stage(checkpoint, 0, share), limits=limits)
+    if spec.probability:
+        model = calibrate(model, dataset, stage(checkpoint, share, 1), limits)
+    assert model.training
+    seconds = time.perf_counter() - started
+    return replace(model, training=model.training.model_copy(update={"seconds": seconds}))
