@@ -1,0 +1,1 @@
+"""The shapes that a model draws on a plane."""

@@ -1,0 +1,69 @@
+"""A function sampled over the window."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separatrix.learning.arrays import Indices, Matrix, Vector
+from separatrix.learning.geometry.view import Window
+
+Samples = NDArray[Any]
+Sampler = Callable[[Matrix], Samples]
+
+_MOST_EXTRA_LINES = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    xs: Vector
+    ys: Vector
+    values: Samples
+    """(ys, xs)"""
+
+    def places(self, rows: Indices, columns: Indices) -> Matrix:
+        return np.column_stack([self.xs[columns], self.ys[rows]])
+
+
+def sample(function: Sampler, window: Window, resolution: int, landmarks: Matrix) -> Grid:
+    """An even grid, plus lines through each landmark whose class its cell's corners don't share.
+
+    The landmarks are the support vectors. A narrow kernel puts islands around them, which an
+    even grid would step over. `function` gives either scores or classes.
+    """
+    xs = np.linspace(window.x_min, window.x_max, resolution)
+    ys = np.linspace(window.y_min, window.y_max, resolution)
+    grid = Grid(xs, ys, _evaluate(function, xs, ys))
+    inside = ((window.lowest < landmarks) & (landmarks < window.highest)).all(axis=1)
+    landmarks = landmarks[inside][: resolution**2]
+    if not len(landmarks):
+        return grid
+    missed = _missed(grid, landmarks, function(landmarks))[: min(_MOST_EXTRA_LINES, 4 * resolution)]
+    return _with_lines_through(missed, grid, function) if len(missed) else grid
+
+
+def _evaluate(function: Sampler, xs: Vector, ys: Vector) -> Samples:
+    places = np.empty((len(ys), len(xs), 2))
+    places[..., 0], places[..., 1] = xs, ys[:, None]
+    return function(places.reshape(-1, 2)).reshape(len(ys), len(xs))
+
+
+def _missed(grid: Grid, landmarks: Matrix, values: Samples) -> Matrix:
+    """Those that the fewest corners agree with come first."""
+    columns = np.searchsorted(grid.xs, landmarks[:, 0]) - np.array([[0], [1], [0], [1]])
+    rows = np.searchsorted(grid.ys, landmarks[:, 1]) - np.array([[0], [0], [1], [1]])
+    corners = grid.values[rows, columns]
+    if values.dtype.kind == "f":
+        corners, values = corners > 0, values > 0
+    agreeing = (corners == values).sum(axis=0)
+    return landmarks[np.argsort(agreeing, kind="stable")[: np.count_nonzero(agreeing < 4)]]
+
+
+def _with_lines_through(places: Matrix, grid: Grid, function: Sampler) -> Grid:
+    new_xs, new_ys = np.unique(places[:, 0]), np.unique(places[:, 1])
+    xs, columns = np.unique(np.append(grid.xs, new_xs), return_index=True)
+    ys, rows = np.unique(np.append(grid.ys, new_ys), return_index=True)
+    wider = np.hstack([grid.values, _evaluate(function, new_xs, grid.ys)])[:, columns]
+    return Grid(xs, ys, np.vstack([wider, _evaluate(function, xs, new_ys)])[rows])
