@@ -1,0 +1,137 @@
+"""A request's body and settings to a `Dataset` or points, whatever the format.
+
+The readers of tables and LIBSVM text are imported on first use: they load Arrow.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from separatrix.errors import InvalidData, InvalidSetting
+from separatrix.formats import options as settings
+from separatrix.formats.json_points import plain_points, read_labels, read_matrix, read_weights
+from separatrix.formats.json_text import JsonList, parse_object
+from separatrix.formats.media import Body, format_of, utf8_text
+from separatrix.formats.npy import read_npy_query, read_npy_training
+from separatrix.formats.options import ReadingOptions
+from separatrix.formats.request import Query, Rows, Warn
+from separatrix.formats.wording import counted, kind_of, quoted
+from separatrix.learning.arrays import Matrix
+from separatrix.learning.dataset import Dataset, check_weights
+from separatrix.learning.model import Model
+from separatrix.learning.spec import Spec
+from separatrix.limits import Limits
+
+__all__ = ["Body", "read_labelled", "read_points", "read_training"]
+
+_DATA = {"points", "labels", "records", "sample_weights"}
+_PREDICTION_FIELDS = {"points", "records", *settings.QUERY_OPTIONS}
+_EVALUATION_FIELDS = {"labels", *_PREDICTION_FIELDS}
+_TRAINING_FIELDS = {*_DATA, *ReadingOptions.model_fields, *settings.SPEC_SETTINGS}
+
+
+class _Request(NamedTuple):
+    form: str
+    """points, records, csv, libsvm or npy."""
+    fields: dict[str, Any]
+    options: ReadingOptions
+
+
+def _unheard(warning: str) -> None:
+    """For a caller with nowhere to put warnings."""
+
+
+def read_training(body: Body, query: Mapping[str, str], limits: Limits) -> tuple[Dataset, Spec]:
+    request = _open(body, query, _TRAINING_FIELDS)
+    spec = settings.training_spec(request.fields, limits)
+    dataset = _training_set(body, request, limits)
+    if request.options.feature_names is not None and request.form != "csv":
+        names = settings.checked_names(request.options.feature_names, dataset.points.shape[1])
+        dataset = replace(dataset, feature_names=names)
+    if request.fields.get("sample_weights") is not None:
+        sent = dataset.encoding.rows if dataset.encoding else len(dataset.points)
+        weights = check_weights(read_weights(request.fields["sample_weights"]), sent)
+        kept = weights if dataset.sent_rows is None else weights[dataset.sent_rows]
+        dataset = replace(dataset, weights=kept)
+    return dataset, spec
+
+
+def read_points(
+    body: Body, query: Mapping[str, str], model: Model, limits: Limits, warn: Warn = _unheard
+) -> Matrix:
+    """The rows to predict. `warn` is told of cells filled in and of values the model never saw."""
+    if body.content_type == "application/json" and not query:
+        points = plain_points(body.content, limits)
+        if points is not None:
+            return _check_width(points, model)
+    request = _open(body, query, _PREDICTION_FIELDS)
+    return _query_rows(body, request, Query(model, False, request.options, limits, warn)).points
+
+
+def read_labelled(
+    body: Body, query: Mapping[str, str], model: Model, limits: Limits, warn: Warn = _unheard
+) -> Dataset:
+    """The rows to evaluate on. Their classes are their own, of the same type as the model's."""
+    request = _open(body, query, _EVALUATION_FIELDS)
+    rows = _query_rows(body, request, Query(model, True, request.options, limits, warn))
+    assert rows.labels is not None
+    sent, known = rows.labels.classes[0], model.classes[0]
+    if kind_of(sent) != kind_of(known):
+        raise InvalidData(
+            f"The label {quoted(sent)} is {kind_of(sent)}, but each of the model's classes is "
+            f"{kind_of(known)}, such as {quoted(known)}. Send labels of the type it was trained on."
+        )
+    return Dataset(rows.points, *rows.labels, sent_rows=rows.sent_rows)
+
+
+def _open(body: Body, query: Mapping[str, str], known: Collection[str]) -> _Request:
+    form: str = format_of(body)
+    settings.refuse_unknown(query, set(known) - {"points", "labels", "records"})
+    in_body = {}
+    if form == "json":
+        in_body = parse_object(utf8_text(body, query.get("charset")))
+        settings.refuse_unknown(in_body, known)
+        for name, value in in_body.items():
+            if isinstance(value, JsonList) and name not in _DATA:
+                in_body[name] = value.parsed()
+        form = "points" if in_body.get("records") is None else "records"
+    fields = settings.merged(query, in_body)
+    if form == "records" and (fields.get("points"), fields.get("labels")) != (None, None):
+        raise InvalidSetting("points and labels do not apply with records. Send one or the other.")
+    return _Request(form, fields, settings.reading_options(fields, form))
+
+
+def _training_set(body: Body, request: _Request, limits: Limits) -> Dataset:
+    form, fields, options = request
+    if form == "points":
+        points = read_matrix(fields.get("points"), limits)
+        return Dataset(points, *read_labels(fields.get("labels"), len(points), limits))
+    if form == "npy":
+        return read_npy_training(body.content, limits)
+    raise NotImplementedError
+
+
+def _query_rows(body: Body, request: _Request, query: Query) -> Rows:
+    form, fields, options = request
+    if form == "points":
+        rows = Rows(read_matrix(fields.get("points"), query.limits))
+        if query.labelled:
+            labels = read_labels(fields.get("labels"), len(rows.points), query.limits)
+            rows = Rows(rows.points, labels)
+    elif form == "npy":
+        rows = read_npy_query(body.content, query)
+    else:
+        raise NotImplementedError
+    _check_width(rows.points, query.model)
+    return rows
+
+
+def _check_width(points: Matrix, model: Model) -> Matrix:
+    if points.shape[1] != model.n_features:
+        by_name = model.encoding is not None and bool(model.encoding.columns)
+        raise InvalidData(
+            f"The points have {counted(points.shape[1], 'feature')}, and the model takes "
+            f"{model.n_features:,}. Send {counted(model.n_features, 'number')} in each row"
+            f"{', or send records or CSV with the columns it was trained on' if by_name else ''}."
+        )
+    return points
