@@ -27,3 +27,7 @@ IndicesOut = Annotated[NDArray[np.int64], Layout("int64", 1, written=True)]
 Reals = Annotated[NDArray[np.floating[Any]], Layout("real", 1)]
 RealMatrix = Annotated[NDArray[np.floating[Any]], Layout("real", 2)]
 RealMatrixOut = Annotated[NDArray[np.floating[Any]], Layout("real", 2, written=True)]
+
+# Compiled code skips its test for a negative index when the index is unsigned.
+Offsets = Annotated[NDArray[np.uint32], Layout("uint32", 1)]
+OffsetsOut = Annotated[NDArray[np.uint32], Layout("uint32", 1, written=True)]

@@ -4,12 +4,18 @@ Pairs are in the order (0, 1), (0, 2), …, (1, 2), …, and a positive score me
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from separatrix.learning.arrays import Indices, Matrix, Vector
-from separatrix.learning.kernels import Kernel
+from separatrix.learning.compiled import compiled
+from separatrix.learning.kernels import Basis, Kernel
 from separatrix.learning.scaling import Scaling
+from separatrix.learning.threads import cores
+
+_CELLS_IN_CACHE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +40,7 @@ class LinearDecision:
         return self.intercepts - self.weights @ self.origin
 
     def pair_scores(self, points: Matrix) -> Matrix:
-        return (points - self.origin) @ self.weights.T + self.intercepts
+        return _linear_scores(points, self.origin, self.weights, self.intercepts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,4 +74,46 @@ class KernelDecision:
         return self.support.points.shape[1]
 
     def pair_scores(self, points: Matrix) -> Matrix:
-        raise NotImplementedError
+        scaled, rows = self.scaling.apply(points), np.arange(len(points))
+        basis, coefficients, _ = self._by_class
+        if len(self.biases) == 1:
+            return basis.sums(scaled, rows, coefficients[:, 0])[:, None] + self.biases
+        step = max(64, _CELLS_IN_CACHE // max(basis.size, 1))
+        scores = np.empty((len(points), len(self.biases)))
+
+        def fill(start: int) -> None:
+            values = basis.values(scaled, rows[start : start + step])
+            scores[start : start + step] = self._sum_by_pair(values) + self.biases
+
+        cores.map(fill, range(0, len(points), step))
+        return scores
+
+    def _sum_by_pair(self, values: Matrix) -> Matrix:
+        """Each kernel value is computed once, and serves every pair of its vector."""
+        _, coefficients, classes = self._by_class
+        sums = np.stack([values[:, part] @ coefficients[part] for part in classes], axis=1)
+        first, second = np.triu_indices(len(classes), 1)
+        return sums[:, first, second - 1] + sums[:, second, first]
+
+    @cached_property
+    def _by_class(self) -> tuple[Basis, Matrix, list[slice]]:
+        """The vectors sorted by class, their yᵢαᵢ, and the span of each class."""
+        support = self.support
+        order = np.argsort(support.codes, kind="stable")
+        others = np.arange(support.alphas.shape[1])
+        signed = np.where(others < support.codes[:, None], support.alphas, -support.alphas)
+        ends = np.searchsorted(support.codes[order], np.arange(len(others) + 2))
+        basis = Basis(self.kernel, self.scaling.apply(support.points), order)
+        return basis, signed[order], [slice(*span) for span in pairwise(ends)]
+
+
+@compiled
+def _linear_scores(points: Matrix, origin: Vector, weights: Matrix, intercepts: Vector) -> Matrix:
+    scores = np.empty((len(points), len(weights)))
+    for row in range(len(points)):
+        for pair in range(len(weights)):
+            total = 0.0
+            for column in range(len(origin)):
+                total += (points[row, column] - origin[column]) * weights[pair, column]
+            scores[row, pair] = total + intercepts[pair]
+    return scores

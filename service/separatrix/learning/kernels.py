@@ -1,7 +1,23 @@
-"""Kernel functions."""
+"""Kernel values between many points and a set of vectors, without an n×n matrix."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
+
+import numpy as np
+
+from separatrix.learning import lanes
+from separatrix.learning.arrays import Indices, RealMatrix, RealMatrixOut, Reals, Vector, VectorOut
+from separatrix.learning.compiled import compiled
+from separatrix.learning.threads import cores
+
+# RBF from differences is exact wherever the points lie. From dot products it takes half the work
+# and skips zeros, but loses digits as γ‖z‖² grows.
+_RBF_BY_DIFFERENCES, _RBF_BY_PRODUCTS, _POLYNOMIAL = range(3)
+_SAFE_EXPONENT = 128.0
+_FEW_FEATURES = 6
+_ROWS_IN_CACHE = 64
+_LOG2_E = math.log2(math.e)
 
 
 @dataclass(frozen=True)
@@ -12,3 +28,130 @@ class Kernel:
     gamma: float
     degree: int = 1
     coef0: float = 0.0
+
+
+class Basis:
+    """The functions k(z, ·) for some vectors z, in the precision of those vectors."""
+
+    def __init__(self, kernel: Kernel, points: RealMatrix, rows: Indices) -> None:
+        self.size = len(rows)
+        self._tiles, self._norms, density, longest = _tile(points, rows, lanes.width(points.dtype))
+        form = _POLYNOMIAL
+        if kernel.name == "rbf":
+            pays = points.shape[1] > _FEW_FEATURES and kernel.gamma * longest < _SAFE_EXPONENT
+            form = _RBF_BY_PRODUCTS if pays else _RBF_BY_DIFFERENCES
+        self._formula = (form, kernel.gamma, kernel.coef0, kernel.degree)
+        columns = points.shape[1] * (2 if form == _RBF_BY_DIFFERENCES else density)
+        self.row_cost = len(self._norms) * (columns + 20) * points.itemsize / 160
+        """Roughly the nanoseconds that one point takes."""
+
+    def values(self, points: RealMatrix, rows: Indices) -> RealMatrix:
+        """k(z, x) as (rows, vectors), and then some columns of padding."""
+        values = np.empty((len(rows), len(self._norms)), points.dtype)
+
+        def fill(part: slice) -> None:
+            self._evaluate(points, rows[part], self._norms[:0], np.empty(0), values[part])
+
+        cores.split(fill, len(rows), self.row_cost)
+        return values
+
+    def sums(self, points: RealMatrix, rows: Indices, coefficients: Vector) -> Vector:
+        """Σ coefficient · k(z, x) for each of the rows."""
+        padded = np.zeros_like(self._norms)
+        padded[: self.size] = coefficients
+        sums = np.zeros(len(rows))
+
+        def fill(part: slice) -> None:
+            self._evaluate(points, rows[part], padded, sums[part], self._tiles[:0])
+
+        cores.split(fill, len(rows), self.row_cost)
+        return sums
+
+    def _evaluate(
+        self, points: RealMatrix, rows: Indices, weights: Reals, sums: Vector, values: RealMatrix
+    ) -> None:
+        _evaluate(self._tiles, self._norms, *self._formula, points, rows, weights, sums, values)
+
+
+@compiled
+def _tile(points: RealMatrix, rows: Indices, width: int) -> tuple[RealMatrix, Reals, float, float]:
+    """Transpose the rows in tiles of `width`, so that one load gets a feature of many vectors.
+
+    Returns (tiles × features, width) values, each vector's ‖z‖², the share of the values that are
+    not zero, and the largest ‖z‖².
+    """
+    features = points.shape[1]
+    count = (len(rows) + width - 1) // width
+    tiles = np.zeros((count * features, width), points.dtype)
+    norms = np.zeros(count * width, points.dtype)
+    filled, longest = 0, 0.0
+    for vector in range(len(rows)):
+        tile, lane = divmod(vector, width)
+        norm = 0.0
+        for column in range(features):
+            value = points[rows[vector], column]
+            tiles[tile * features + column, lane] = value
+            norm += value * value
+            filled += value != 0
+        norms[vector] = norm
+        longest = max(longest, norm)
+    return tiles, norms, filled / max(len(rows) * features, 1), longest
+
+
+@compiled
+def _evaluate(
+    tiles: RealMatrix,
+    norms: Reals,
+    form: int,
+    gamma: float,
+    coef0: float,
+    degree: int,
+    points: RealMatrix,
+    rows: Indices,
+    coefficients: Reals,
+    sums: VectorOut,
+    values: RealMatrixOut,
+) -> None:
+    """Write each kernel value to `values` or, if that is empty, add it to its row's sum."""
+    features, width = points.shape[1], tiles.shape[1]
+    batch = min(_ROWS_IN_CACHE, len(rows))
+    columns = np.empty((batch, features), np.uint32)
+    entries = np.empty((batch, features), points.dtype)
+    counts = np.empty(batch, np.int64)
+    lengths = np.empty(batch, points.dtype)
+    for first in range(0, len(rows), _ROWS_IN_CACHE):
+        size = min(batch, len(rows) - first)
+        for slot in range(0 if form == _RBF_BY_DIFFERENCES else size):
+            row, count, length = rows[first + slot], np.uint64(0), 0.0
+            for column in range(features):
+                columns[slot, count] = column
+                count += np.uint64(points[row, column] != 0)
+            for entry in range(count):
+                entries[slot, entry] = value = points[row, columns[slot, entry]]
+                length += value * value
+            counts[slot], lengths[slot] = count, length
+        for vector in range(0, len(norms), width):
+            tile = vector * features
+            for slot in range(size):
+                summed = lanes.zeros_for(tiles)
+                if form == _RBF_BY_DIFFERENCES:
+                    row = rows[first + slot]
+                    for column in range(features):
+                        difference = lanes.load(tiles, tile + column * width) - points[row, column]
+                        summed = summed + difference * difference
+                else:
+                    for entry in range(counts[slot]):
+                        feature = lanes.load(tiles, tile + columns[slot, entry] * width)
+                        summed = summed + feature * entries[slot, entry]
+                if form == _POLYNOMIAL:
+                    result = base = summed * gamma + coef0
+                    for _ in range(degree - 1):
+                        result = result * base
+                else:
+                    if form == _RBF_BY_PRODUCTS:
+                        summed = summed * -2.0 + lanes.load(norms, vector) + lengths[slot]
+                    result = lanes.exp2(summed * (-gamma * _LOG2_E))
+                if len(values):
+                    lanes.store(values, (first + slot) * len(norms) + vector, result)
+                else:
+                    sums[first + slot] += lanes.total(result * lanes.load(coefficients, vector))

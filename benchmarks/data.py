@@ -1,0 +1,52 @@
+"""The benchmarks' data: public files from the folder that SEPARATRIX_DATA names, or generated."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_svmlight_file
+
+from separatrix.learning.dataset import Dataset
+
+Labelled = tuple[np.ndarray, np.ndarray]
+
+_LIBSVM = {"svmguide1": "svmguide1", "a9a": "a9a", "w8a": "w8a", "ijcnn1": "ijcnn1.bz2"}
+_TABLES = {  # file, header row, label column
+    "spambase": ("spambase.data", 0, -1),
+    "MAGIC": ("magic04.data", 0, -1),
+    "Skin": ("Skin_NonSkin.txt", 0, -1),
+    "letter": ("letter-recognition.data", None, 0),
+    "mammography": ("mammography.csv", None, -1),
+}
+
+
+def load(name: str) -> Labelled:
+    """Points and class codes. A name that ends in " scaled" has its columns standardised."""
+    if name.endswith(" scaled"):
+        points, codes = load(name.removesuffix(" scaled"))
+        return (points - points.mean(axis=0)) / points.std(axis=0), codes
+    if name == "generated":
+        return generated(1_000_000, 10)
+    folder = Path(os.environ["SEPARATRIX_DATA"])
+    if name in _LIBSVM:
+        sparse, labels = load_svmlight_file(str(folder / _LIBSVM[name]))
+        points = sparse.toarray()
+    else:
+        file, header, label = _TABLES[name]
+        table = pd.read_csv(folder / file, header=header)
+        labels = table.pop(table.columns[label]).to_numpy()
+        points = np.ascontiguousarray(table.to_numpy(np.float64))
+    return points, np.unique(labels, return_inverse=True)[1]
+
+
+def generated(rows: int, features: int, seed: int = 0, noise: float = 0.5) -> Labelled:
+    """Gaussian points, labelled by a random plane and some noise."""
+    random = np.random.default_rng(seed)
+    points, direction = random.normal(size=(rows, features)), random.normal(size=features)
+    scores = points @ direction / np.linalg.norm(direction) + noise * random.normal(size=rows)
+    return points, (scores > 0.2).astype(np.int64)
+
+
+def as_dataset(points: np.ndarray, codes: np.ndarray) -> Dataset:
+    return Dataset(points, tuple(range(codes.max() + 1)), codes)

@@ -1,0 +1,142 @@
+"""From the solutions of the pairs to one model, in the caller's units and row numbers."""
+
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from separatrix.learning.arrays import Indices, Matrix, Vector
+from separatrix.learning.dataset import Dataset
+from separatrix.learning.decision import KernelDecision, LinearDecision, Support
+from separatrix.learning.kernels import Kernel
+from separatrix.learning.model import History, Model
+from separatrix.learning.reports import PairReport, Training
+from separatrix.learning.scaling import Scaling
+from separatrix.learning.solvers.certificate import CONVERGED_GAP
+from separatrix.learning.solvers.problem import Solution
+from separatrix.learning.spec import Spec
+
+_ROWS_AT_ONCE = 20_000
+
+
+class Pair(NamedTuple):
+    first: int
+    second: int
+    rows: Indices
+    """The dataset's rows that made up the problem."""
+    solution: Solution
+
+
+def assemble(
+    dataset: Dataset, spec: Spec, scaling: Scaling, kernel: Kernel | None, pairs: list[Pair]
+) -> Model:
+    biases = np.array([pair.solution.bias for pair in pairs])
+    support = _support(dataset, pairs) if spec.algorithm == "svm" else None
+    decision: LinearDecision | KernelDecision
+    if kernel and support:
+        decision = KernelDecision(kernel, scaling, support, biases)
+    else:
+        weights = np.array([pair.solution.weights for pair in pairs]) / scaling.scale
+        decision = LinearDecision(scaling.offset, weights, biases)
+    return Model(
+        dataset.classes,
+        decision,
+        name=spec.name,
+        spec=spec,
+        feature_names=dataset.feature_names,
+        encoding=dataset.encoding,
+        support=support,
+        history=_history(dataset, scaling, pairs),
+        pair_reports=tuple(pair.solution.report for pair in pairs),
+    )
+
+
+def summarise(model: Model, dataset: Dataset, pairs: list[Pair], started: float) -> Model:
+    """Add the report on the whole training, and its warnings."""
+    reports = model.pair_reports
+    separable = {report.separable for report in reports}
+    training = Training(
+        converged=all(report.converged for report in reports),
+        separable=False if False in separable else None if None in separable else True,
+        solver=max(report.solver for report in reports),  # "smo" if any pair ended so
+        objective=_over(reports, "objective", sum),
+        duality_gap=_over(reports, "duality_gap", max),
+        epochs=_over(reports, "epochs", max),
+        updates=_over(reports, "updates", sum),
+        n_points=len(dataset.codes),
+        accuracy=_accuracy(model, dataset, pairs),
+        seconds=time.perf_counter() - started,
+    )
+    return replace(model, training=training, warnings=_warnings(training, model.history))
+
+
+def _over(reports: tuple[PairReport, ...], field: str, combine):
+    values = [getattr(report, field) for report in reports]
+    return None if None in values else combine(values)
+
+
+def _support(dataset: Dataset, pairs: list[Pair]) -> Support:
+    is_support = np.zeros(len(dataset.codes), bool)
+    parts = []
+    for pair in pairs:
+        assert pair.solution.alphas is not None
+        part = np.flatnonzero(pair.solution.alphas > 0)
+        is_support[pair.rows[part]] = True
+        parts.append((pair, pair.rows[part], pair.solution.alphas[part], pair.solution.scores[part]))
+    rows = np.flatnonzero(is_support)
+    slots = np.empty(len(is_support), np.int64)
+    slots[rows] = np.arange(len(rows))
+    alphas, scores = np.zeros((2, len(rows), len(dataset.classes) - 1))
+    for pair, members, pair_alphas, pair_scores in parts:
+        place = slots[members], np.where(dataset.codes[members] == pair.first, pair.second - 1, pair.first)
+        alphas[place], scores[place] = pair_alphas, pair_scores
+    return Support(dataset.as_sent(rows), dataset.points.take(rows, axis=0), dataset.codes[rows], alphas, scores)
+
+
+def _history(dataset: Dataset, scaling: Scaling, pairs: list[Pair]) -> History | None:
+    parts = [(pair.rows, pair.solution.updates) for pair in pairs if pair.solution.updates]
+    if not parts:
+        return None
+    planes: Matrix = np.concatenate([updates.planes for _, updates in parts])
+    weights = planes[:, :-1] / scaling.scale
+    return History(
+        pairs=np.repeat(np.arange(len(parts)), [len(updates.rows) for _, updates in parts]),
+        epochs=np.concatenate([updates.epochs for _, updates in parts]),
+        rows=dataset.as_sent(np.concatenate([rows[updates.rows] for rows, updates in parts])),
+        weights=weights,
+        biases=planes[:, -1] - weights @ scaling.offset,
+    )
+
+
+def _accuracy(model: Model, dataset: Dataset, pairs: list[Pair]) -> float:
+    """A row that its own class wins in every pair is right. Only the others need predicting."""
+    codes = dataset.codes
+    if len(pairs) == 1 and len(pairs[0].rows) == len(codes):
+        return np.count_nonzero((pairs[0].solution.scores > 0) == codes) / len(codes)
+    wins: Vector = np.zeros(len(codes))
+    for pair in pairs:
+        wins[pair.rows] += (pair.solution.scores > 0) == (codes[pair.rows] == pair.second)
+    unsure = np.flatnonzero(wins < len(dataset.classes) - 1)
+    batches = (unsure[at : at + _ROWS_AT_ONCE] for at in range(0, len(unsure), _ROWS_AT_ONCE))
+    wrong = sum(np.count_nonzero(model.predict(dataset.points[rows]).codes != codes[rows]) for rows in batches)
+    return (len(codes) - wrong) / len(codes)
+
+
+def _warnings(training: Training, history: History | None) -> tuple[str, ...]:
+    warnings = []
+    if not training.converged and training.solver == "perceptron":
+        cause = {
+            True: "The classes are separable, so raise max_epochs or set scaling to 'standard'.",
+            False: "The classes are not linearly separable, so it never will; an SVM allows for that.",
+            None: "The classes may not be linearly separable.",
+        }[training.separable]
+        warnings.append(f"The perceptron did not converge in {training.epochs} epochs. {cause}")
+    elif not training.converged:
+        warnings.append(
+            f"The duality gap stopped at {training.duality_gap:.1e}, above {CONVERGED_GAP:.0e}. "
+            "Set scaling to 'standard', or lower C."
+        )
+    if history and len(history.rows) < (training.updates or 0):
+        warnings.append(f"The history holds {len(history.rows):,} of the {training.updates:,} updates.")
+    return tuple(warnings)

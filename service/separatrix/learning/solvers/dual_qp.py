@@ -1,0 +1,85 @@
+"""The dual on the undecided rows, with the other rows held fixed.
+
+    minimise  ½ βᵀKβ − Σ yᵢβᵢ  subject to  0 ≤ yᵢβᵢ ≤ Cᵢ and Σ βᵢ = 0,  where βᵢ = yᵢαᵢ
+
+cvxopt solves for the step from the current β. Each of its iterations factorises K plus a diagonal.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from separatrix.learning.arrays import Mask, Matrix, Vector
+from separatrix.learning.solvers.cholesky import factorise
+from separatrix.learning.solvers.interior import NewtonSolver, Program, centre, minimise
+from separatrix.learning.solvers.rounding import Point, round_to_bounds
+
+
+@dataclass(frozen=True, eq=False)
+class DualProgram:
+    gram: Matrix
+    signs: Vector
+    costs: Vector
+    start: Point
+    imbalance: float
+    """Σ βᵢ over all rows, which the step must cancel."""
+    tick: Callable[[], None]
+
+    def solve(self, gap: float) -> Vector:
+        """The alphas, to this absolute duality gap."""
+        return round_to_bounds(self._interior_point(gap), self.costs, self._onto_margin).alphas
+
+    def _interior_point(self, gap: float) -> Point:
+        alphas, excess, _ = self.start
+        bounded = np.isfinite(self.costs[0])
+        sides = np.stack([-self.signs, self.signs] if bounded else [-self.signs])
+        room = np.concatenate([alphas, self.costs - alphas][: len(sides)])
+        pull = np.maximum(np.concatenate([excess, -excess][: len(sides)]), 0)
+        scale = alphas.max() or min(self.costs.min(), 1 / self.gram.diagonal().max())
+        product = max(np.minimum(room, scale) @ pull, 100 * gap) / len(room)
+        if not bounded:
+            product = max(product, scale * np.maximum(-excess, 0).mean())
+        program = Program(
+            times_p=self.gram.dot,
+            q=self.signs * excess,
+            times_g=lambda step: (sides * step).ravel(),
+            times_g_transposed=lambda duals: (sides * duals.reshape(sides.shape)).sum(axis=0),
+            h=room,
+            factorise=lambda weights: self._balanced(self.gram, weights.reshape(sides.shape).sum(0)),
+            total=-self.imbalance,
+        )
+        result = minimise(program, *centre(room, pull, scale, product), gap)
+        return self._moved(result.x, result.y)
+
+    def _onto_margin(self, alphas: Vector, free: Mask) -> Point | None:
+        step, shift = self.signs * (alphas - self.start.alphas), np.zeros(1)
+        if free.any():
+            block = self.gram[free][:, free]
+            solve = self._balanced(block, 1e-13 * block.diagonal() + 1e-300)
+            for _ in range(3):
+                residuals = self.signs * self.start.excess + self.gram @ step + shift
+                change, lift = solve(-residuals[free], -(self.imbalance + step.sum(keepdims=True)))
+                step[free] += change
+                shift += lift
+        elif abs(self.imbalance + step.sum()) > 1e-11 * alphas.sum():
+            return None
+        point = self._moved(step, shift)
+        return point._replace(alphas=np.where(free, point.alphas, alphas))
+
+    def _moved(self, step: Vector, shift: Vector) -> Point:
+        alphas, excess, bias = self.start
+        moved_excess = excess + self.signs * (self.gram @ step + shift)
+        return Point(alphas + self.signs * step, moved_excess, bias + shift)
+
+    def _balanced(self, gram: Matrix, diagonal: Vector) -> NewtonSolver:
+        self.tick()
+        solve = factorise(gram, diagonal)
+        of_ones = solve(np.ones(len(gram)))
+
+        def solve_with_total(right: Vector, total: Vector) -> tuple[Vector, Vector]:
+            step = solve(right)
+            shift = (step.sum() - total) / of_ones.sum()
+            return step - shift * of_ones, shift
+
+        return solve_with_total

@@ -1,0 +1,88 @@
+"""cvxopt's interior-point method, started from the screen's answer and driven with NumPy."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from cvxopt import matrix, solvers
+
+from separatrix.learning.arrays import Vector
+
+Operator = Callable[[Vector], Vector]
+NewtonSolver = Callable[[Vector, Vector], tuple[Vector, Vector]]
+
+
+class Program(NamedTuple):
+    """Minimise ½ xᵀPx + qᵀx subject to Gx ≤ h and, if `total` is given, Σx = total."""
+
+    times_p: Operator
+    q: Vector
+    times_g: Operator
+    times_g_transposed: Operator
+    h: Vector
+    factorise: Callable[[Vector], NewtonSolver]
+    """Given D, solves (P + Gᵀ diag(D) G) x + y = u and Σx = v for (x, y)."""
+    total: float | None = None
+
+
+class Iterate(NamedTuple):
+    x: Vector
+    y: Vector
+    slacks: Vector
+    duals: Vector
+
+
+def centre(
+    alphas: Vector, slacks: Vector, alpha_scale: float, product: float
+) -> tuple[Vector, Vector]:
+    """Move complementary pairs off their bounds, until each pair's product is at least this."""
+    alphas = np.maximum(alphas, product / np.maximum(slacks, np.sqrt(product / alpha_scale)))
+    return alphas, np.maximum(slacks, product / alphas)
+
+
+def minimise(program: Program, slacks: Vector, duals: Vector, gap: float) -> Iterate:
+    """Run from x = 0 until the absolute duality gap is this small, or nothing more is gained."""
+
+    def kkt_solver(scaling: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
+        root = _view(scaling["di"])
+        solve = program.factorise(root * root)
+
+        def solve_in_place(*vectors: Any) -> None:
+            x, y, z = map(_view, vectors)
+            x[:], y[:] = solve(x + program.times_g_transposed(root * root * z), y)
+            z[:] = root * (program.times_g(x) - z)
+
+        return solve_in_place
+
+    equality = {}
+    if program.total is not None:
+        equality = {"A": matrix(1.0, (1, len(program.q))), "b": matrix(program.total)}
+    # The residuals fall in step with the gap, and the certificate judges the result.
+    options = {"abstol": gap, "reltol": 0.0, "feastol": np.inf, "maxiters": 80}
+    try:
+        result = solvers.coneqp(
+            _callback(program.times_p, program.times_p),
+            matrix(program.q),
+            _callback(program.times_g, program.times_g_transposed),
+            matrix(program.h),
+            initvals={"s": matrix(slacks), "z": matrix(duals)},
+            kktsolver=kkt_solver,
+            options=options | {"show_progress": False},
+            **equality,
+        )
+    except ValueError as error:  # how cvxopt reports a breakdown of its arithmetic
+        raise ArithmeticError(error) from error
+    return Iterate(*(_view(result[name]) for name in "xysz"))
+
+
+def _view(vector: Any) -> Vector:
+    return np.asarray(vector)[:, 0]
+
+
+def _callback(forward: Operator, transposed: Operator) -> Callable[..., None]:
+    def multiply(x: Any, y: Any, alpha: float = 1.0, beta: float = 0.0, trans: str = "N") -> None:
+        product = (forward if trans == "N" else transposed)(_view(x))
+        result = _view(y)
+        result[:] = alpha * product + beta * result if beta else alpha * product
+
+    return multiply
