@@ -62,3 +62,83 @@ class NoHistory(SeparatrixError):
 
 class NotExportable(SeparatrixError):
     code = "not_exportable"
+
+
+class NotFound(SeparatrixError):
+    code = "not_found"
+
+
+class MethodNotAllowed(SeparatrixError):
+    code = "method_not_allowed"
+
+
+class Unauthorized(SeparatrixError):
+    code = "unauthorized"
+
+
+class ForeignOrigin(SeparatrixError):
+    code = "foreign_origin"
+
+
+class ForeignHost(SeparatrixError):
+    code = "foreign_host"
+
+
+class BodyTooLarge(SeparatrixError):
+    code = "body_too_large"
+
+
+class UploadStalled(SeparatrixError):
+    code = "upload_stalled"
+
+
+class IdempotencyKeyReused(SeparatrixError):
+    code = "idempotency_key_reused"
+
+
+class JobFinished(SeparatrixError):
+    code = "job_finished"
+
+
+class TimeLimitExceeded(SeparatrixError):
+    code = "time_limit_exceeded"
+
+
+class QueueFull(SeparatrixError):
+    code = "queue_full"
+
+
+class TooManyUploads(SeparatrixError):
+    code = "too_many_uploads"
+
+
+class WorkerLost(SeparatrixError):
+    """The process that ran a fit died."""
+
+    code = "worker_lost"
+
+
+class ClusterUnavailable(SeparatrixError):
+    code = "cluster_unavailable"
+
+
+class ShuttingDown(SeparatrixError):
+    code = "shutting_down"
+
+
+class StorageUnavailable(SeparatrixError):
+    code = "storage_unavailable"
+
+
+class StorageFull(StorageUnavailable):
+    code = "storage_full"
+
+
+class InternalError(SeparatrixError):
+    code = "internal_error"
+
+
+class CannotStart(SeparatrixError):
+    """The server's settings or its database must change before it can run."""
+
+    code = "cannot_start"

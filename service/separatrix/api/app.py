@@ -1,0 +1,86 @@
+"""The application, assembled."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.routing import iter_route_contexts
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp
+
+from separatrix import logs
+from separatrix.api import (
+    geometry,
+    jobs,
+    models,
+    openapi,
+    operations,
+    predictions,
+    preview,
+    training,
+)
+from separatrix.api.gate import Gate
+from separatrix.api.pages import add_playground
+from separatrix.api.problems import problem_response
+from separatrix.api.services import Services
+from separatrix.errors import MethodNotAllowed, NotFound, SeparatrixError
+from separatrix.settings import Settings
+
+_RESOURCES = (predictions, training, preview, models, geometry, jobs, operations)
+
+
+def create_app() -> ASGIApp:
+    """What uvicorn runs in each worker."""
+    settings = Settings()
+    logs.configure(settings.log_level)
+    api = create_api()
+    api.state.services = Services(settings)
+    return Gate(api, settings)
+
+
+def create_api() -> FastAPI:
+    api = FastAPIOffline(
+        title="Separatrix",
+        summary="Train exact SVMs and perceptrons, and ask for their predictions and geometry.",
+        version=version("separatrix"),
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},
+        redirect_slashes=False,
+        lifespan=_lifespan,
+        generate_unique_id_function=lambda route: openapi.operation_id(route.name),
+        exception_handlers={404: _unknown_route, 405: _unknown_method, SeparatrixError: _refuse},
+    )
+    for resource in _RESOURCES:
+        api.include_router(resource.router)
+    add_playground(api)
+    generate = api.openapi
+    api.openapi = cache(lambda: openapi.complete(generate()))  # type: ignore[method-assign]
+    return api
+
+
+@asynccontextmanager
+async def _lifespan(api: FastAPI) -> AsyncIterator[dict[str, Services]]:
+    async with api.state.services.running():
+        yield {"services": api.state.services}
+
+
+async def _refuse(request: Request, error: SeparatrixError) -> Response:
+    return problem_response(error, request.scope)
+
+
+async def _unknown_route(request: Request, _error: HTTPException) -> Response:
+    return problem_response(NotFound("There is no such route. /docs lists them."), request.scope)
+
+
+async def _unknown_method(request: Request, _error: HTTPException) -> Response:
+    path = getattr(request.scope.get("route"), "path", None)
+    routes = [route for route in iter_route_contexts(request.app.routes) if route.path == path]
+    allowed = ", ".join(sorted({name for route in routes for name in route.methods or ()})) or "GET"
+    error = MethodNotAllowed(f"This route takes {allowed}.")
+    return problem_response(error, request.scope, {"Allow": allowed})

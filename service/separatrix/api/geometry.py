@@ -1,0 +1,96 @@
+"""Routes that show what a model has learnt."""
+
+import asyncio
+
+from fastapi import APIRouter
+from starlette.requests import Request
+from starlette.responses import Response
+
+from separatrix.api import declarations as declare
+from separatrix.api import listings
+from separatrix.api.queries import OffsetPaging, read_query
+from separatrix.api.replies import json_reply_from
+from separatrix.api.services import find_model, services
+from separatrix.formats.plot import PlotFormat, plot
+from separatrix.learning.boundary import Boundary, View, boundary
+
+router = APIRouter(tags=["Geometry"])
+
+_PICTURES = {"svg": "image/svg+xml", "png": "image/png"}
+_INERT = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
+
+
+class _Picture(View):
+    format: PlotFormat = "svg"
+
+
+@router.get(
+    "/v1/models/{id}/boundary",
+    **declare.operation(
+        {200: declare.reply("Geometry to draw.", Boundary)},
+        [*declare.STORED, 422],
+        parameters=declare.query(View),
+    ),
+)
+async def get_boundary(request: Request) -> Response:
+    """The decision boundary, the margins and each class's region, clipped to a window."""
+    model, view = (await find_model(request)).model, read_query(request, View)
+    return await json_reply_from(lambda: boundary(model, view, services(request).limits))
+
+
+@router.get(
+    "/v1/models/{id}/support-vectors",
+    **declare.operation(
+        {200: declare.reply("A page of them, by row index.", listings.SupportVectorPage)},
+        [*declare.STORED, 409, 422],
+        parameters=declare.query(OffsetPaging),
+    ),
+)
+async def list_support_vectors(request: Request) -> Response:
+    """An SVM's support vectors, with their multipliers and roles."""
+    model, paging = (await find_model(request)).model, read_query(request, OffsetPaging)
+    return await json_reply_from(lambda: listings.support_vectors(model, paging.rows))
+
+
+@router.get(
+    "/v1/models/{id}/history",
+    **declare.operation(
+        {200: declare.reply("A page of updates, in order.", listings.HistoryPage)},
+        [*declare.STORED, 409, 422],
+        parameters=declare.query(OffsetPaging),
+    ),
+)
+async def get_history(request: Request) -> Response:
+    """The weights after each update, for a perceptron trained with `history`."""
+    model, paging = (await find_model(request)).model, read_query(request, OffsetPaging)
+    return await json_reply_from(lambda: listings.history(model, paging.rows))
+
+
+@router.get(
+    "/v1/models/{id}/sample",
+    **declare.operation({200: declare.reply("Rows to draw.", listings.Sample)}, declare.STORED),
+)
+async def get_sample(request: Request) -> Response:
+    """The bounded sample of its training rows that a model keeps."""
+    model = (await find_model(request)).model
+    return await json_reply_from(lambda: listings.sample(model))
+
+
+@router.get(
+    "/v1/models/{id}/plot",
+    **declare.operation(
+        {
+            200: {
+                "description": "A picture.",
+                "content": {media: {"schema": declare.BINARY} for media in _PICTURES.values()},
+            }
+        },
+        [*declare.STORED, 422],
+        parameters=declare.query(_Picture),
+    ),
+)
+async def plot_model(request: Request) -> Response:
+    """A picture of the regions, the margins, the support vectors and a sample of the rows."""
+    model, view = (await find_model(request)).model, read_query(request, _Picture)
+    picture = await asyncio.to_thread(plot, model, view, view.format, services(request).limits)
+    return Response(picture, headers=_INERT, media_type=_PICTURES[view.format])

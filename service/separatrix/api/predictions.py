@@ -1,0 +1,146 @@
+"""Routes that apply a model to rows."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+import numpy as np
+from fastapi import APIRouter
+from pydantic import GetPydanticSchema
+from starlette.requests import Request
+from starlette.responses import Response
+from typing_extensions import TypedDict
+
+from separatrix.api import declarations as declare
+from separatrix.api.bodies import read_body
+from separatrix.api.replies import json_reply
+from separatrix.api.request_schemas import EVALUATION_BODY, PREDICTION_BODY, READING_QUERY
+from separatrix.api.services import find_model, services
+from separatrix.errors import InvalidData
+from separatrix.formats.reading import read_labelled, read_points
+from separatrix.learning.arrays import Matrix, Vector
+from separatrix.learning.dataset import Label
+from separatrix.learning.decision import KernelDecision
+from separatrix.learning.evaluation import Evaluation, evaluate
+from separatrix.learning.model import Model, Prediction
+from separatrix.limits import Limits
+
+Value = TypeVar("Value")
+
+router = APIRouter(tags=["Predictions"])
+
+# A hop to a thread costs more than a small prediction. These keep the event loop's share of a
+# request to a few milliseconds.
+_INLINE_BYTES = 256 * 2**10
+_INLINE_NANOSECONDS = 3e6
+_INLINE_MEDIA_TYPES = ("application/json", "application/x-npy")
+
+Numbers = Annotated[Vector, GetPydanticSchema(lambda _, schema: schema(list[float]))]
+Rows = Annotated[Matrix, GetPydanticSchema(lambda _, schema: schema(list[list[float]]))]
+
+
+class Predictions(TypedDict):
+    """With two classes `scores` is f(x), and a positive one means the second class. With more it
+    has a number for each class, and the label is the largest. `distances` are signed, in your
+    units, for a two-class linear model. `probabilities` need `probability` at training.
+    """
+
+    labels: list[Label]
+    scores: Numbers | Rows
+    distances: Numbers | None
+    probabilities: Rows | None
+    warnings: list[str]
+
+
+class EvaluationReport(Evaluation):
+    warnings: list[str]
+
+
+@router.post(
+    "/v1/models/{id}/predict",
+    **declare.operation(
+        {200: declare.reply("One result for each row.", Predictions)},
+        [*declare.STORED, *declare.BODY],
+        parameters=READING_QUERY,
+        body=PREDICTION_BODY,
+    ),
+)
+async def predict(request: Request) -> Response:
+    """Classify rows."""
+    model, limits = (await find_model(request)).model, services(request).limits
+    body, query = await read_body(request)
+    warnings: list[str] = []
+    is_quick = len(body.content) <= _INLINE_BYTES and body.content_type in _INLINE_MEDIA_TYPES
+    points = await inline_if(
+        is_quick and not (model.encoding and model.encoding.columns),
+        lambda: read_points(body, query, model, limits, warnings.append),
+    )
+    return await inline_if(
+        is_cheap(model, len(points)),
+        lambda: json_reply(predictions(model, points, limits, warnings)),
+    )
+
+
+@router.post(
+    "/v1/models/{id}/evaluate",
+    **declare.operation(
+        {200: declare.reply("How well the model does on these rows.", EvaluationReport)},
+        [*declare.STORED, *declare.BODY],
+        parameters=READING_QUERY,
+        body=EVALUATION_BODY,
+    ),
+)
+async def evaluate_model(request: Request) -> Response:
+    """Compare the model's predictions with known labels."""
+    model, limits = (await find_model(request)).model, services(request).limits
+    body, query = await read_body(request)
+
+    def report() -> Response:
+        warnings: list[str] = []
+        dataset = read_labelled(body, query, model, limits, warnings.append)
+        _check_size(model, len(dataset.points), limits)
+        return json_reply(dict(evaluate(model, dataset), warnings=warnings))
+
+    return await asyncio.to_thread(report)
+
+
+async def inline_if(is_quick: bool, work: Callable[[], Value]) -> Value:
+    return work() if is_quick else await asyncio.to_thread(work)
+
+
+def is_cheap(model: Model, rows: int) -> bool:
+    """Whether predicting so many rows, and writing the reply, may hold up the event loop."""
+    classes, decision = len(model.classes), model.decision
+    is_kernel = isinstance(decision, KernelDecision)
+    terms = len(decision.support.rows) if isinstance(decision, KernelDecision) else classes**2 / 2
+    row_nanoseconds = terms * (2 + model.n_features / 8) + 50 * classes + 5 * classes**2
+    # A kernel's first prediction also prepares its vectors, which costs as much as some rows do.
+    return (rows + 20 * is_kernel) * row_nanoseconds < _INLINE_NANOSECONDS
+
+
+def checked_prediction(model: Model, points: Matrix, limits: Limits) -> Prediction:
+    _check_size(model, len(points), limits)
+    prediction = model.predict(points)
+    finite = np.isfinite(prediction.scores)
+    if not finite.all():
+        raise InvalidData(
+            f"The score of row {np.argwhere(~finite)[0, 0]} overflows: the point is too far from "
+            "the training points. Check its units."
+        )
+    return prediction
+
+
+def predictions(model: Model, points: Matrix, limits: Limits, warnings: list[str]) -> Predictions:
+    prediction = checked_prediction(model, points, limits)
+    return {
+        "labels": np.array(model.classes, object)[prediction.codes].tolist(),
+        "scores": prediction.scores,
+        "distances": prediction.distances,
+        "probabilities": prediction.probabilities,
+        "warnings": warnings,
+    }
+
+
+def _check_size(model: Model, rows: int, limits: Limits) -> None:
+    classes = len(model.classes)
+    limits.check("max_cells", rows * classes * (classes - 1) // 2, "scores (rows × class pairs)")

@@ -1,0 +1,80 @@
+"""Routes that store nothing, for a frontend to call while its user makes up their mind."""
+
+import asyncio
+
+from fastapi import APIRouter
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import Response
+from typing_extensions import TypedDict
+
+from separatrix.api import declarations as declare
+from separatrix.api import listings
+from separatrix.api.bodies import read_body
+from separatrix.api.descriptions import PreviewModel, details
+from separatrix.api.predictions import Predictions, predictions
+from separatrix.api.queries import Query, take_from
+from separatrix.api.replies import json_reply
+from separatrix.api.request_schemas import TRAINING_BODY, TRAINING_QUERY
+from separatrix.api.services import services
+from separatrix.api.waiting import train_while_wanted
+from separatrix.formats.reading import read_training
+from separatrix.learning.boundary import Boundary, View, boundary
+from separatrix.learning.model import Model
+from separatrix.limits import Limits
+from separatrix.storage.jobs import Order
+
+router = APIRouter(tags=["Training"])
+
+_MOST_SUPPORT_VECTORS = 10_000
+
+
+class _Extras(Query):
+    predictions: bool = Field(False, description="Also predict the training points.")
+
+
+class Preview(TypedDict):
+    """A frontend's whole frame. `support_vectors` lists 10,000 at most, and is null for a
+    perceptron; `history` and `predictions` are null unless they were asked for.
+    """
+
+    model: PreviewModel
+    boundary: Boundary
+    support_vectors: listings.SupportVectorPage | None
+    history: listings.HistoryPage | None
+    predictions: Predictions | None
+
+
+@router.post(
+    "/v1/preview",
+    **declare.operation(
+        {200: declare.reply("The model and its geometry.", Preview)},
+        [*declare.BODY, 503],
+        parameters=[*declare.query(View, _Extras), *TRAINING_QUERY],
+        body=TRAINING_BODY,
+    ),
+)
+async def preview_model(request: Request) -> Response:
+    """Train a model and describe it with its boundary, without storing it."""
+    order, limits = Order(*await read_body(request)), services(request).limits
+    view, extras = take_from(order.query, View), take_from(order.query, _Extras)
+    model = await train_while_wanted(request, order)
+    return await asyncio.to_thread(
+        _frame, model, view, order if extras.predictions else None, limits
+    )
+
+
+def _frame(model: Model, view: View, to_predict: Order | None, limits: Limits) -> Response:
+    frame: Preview = {
+        "model": {"id": None, "created_at": None, **details(model)},
+        "boundary": boundary(model, view, limits),
+        "support_vectors": None,
+        "history": listings.history(model, slice(None)) if model.history else None,
+        "predictions": None,
+    }
+    if model.support:
+        frame["support_vectors"] = listings.support_vectors(model, slice(_MOST_SUPPORT_VECTORS))
+    if to_predict:
+        dataset, _ = read_training(to_predict.body, to_predict.query, limits)
+        frame["predictions"] = predictions(model, dataset.points, limits, [])
+    return json_reply(frame)

@@ -1,0 +1,94 @@
+"""Errors as RFC 9457 problem documents."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any, NotRequired
+
+from pydantic import ConfigDict, with_config
+from starlette.responses import Response
+from starlette.routing import get_route_path
+from starlette.types import Scope
+from typing_extensions import TypedDict
+
+from separatrix import errors
+from separatrix.errors import SeparatrixError
+from separatrix.storage.summary import to_json
+
+MEDIA_TYPE = "application/problem+json"
+
+ERRORS_BY_STATUS: dict[int, list[type[SeparatrixError]]] = {
+    400: [errors.MalformedBody],
+    401: [errors.Unauthorized],
+    403: [errors.ForeignOrigin, errors.ForeignHost],
+    404: [errors.NotFound],
+    405: [errors.MethodNotAllowed],
+    408: [errors.UploadStalled],
+    409: [errors.NoSupportVectors, errors.NoHistory, errors.NotExportable, errors.JobFinished],
+    413: [errors.BodyTooLarge],
+    415: [errors.UnsupportedMediaType],
+    422: [
+        errors.InvalidData,
+        errors.InvalidSetting,
+        errors.InvalidDocument,
+        errors.LimitExceeded,
+        errors.NotSeparable,
+        errors.IllConditioned,
+        errors.TimeLimitExceeded,
+        errors.IdempotencyKeyReused,
+    ],
+    429: [errors.QueueFull, errors.TooManyUploads],
+    500: [errors.InternalError],
+    503: [
+        errors.StorageUnavailable,
+        errors.ClusterUnavailable,
+        errors.WorkerLost,
+        errors.ShuttingDown,
+        errors.CannotStart,
+    ],
+    507: [errors.StorageFull],
+}
+_STATUS = {kind.code: status for status, kinds in ERRORS_BY_STATUS.items() for kind in kinds}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "2"},
+}
+
+
+@with_config(ConfigDict(extra="allow", use_attribute_docstrings=True))
+class Problem(TypedDict):
+    """An RFC 9457 problem document. Some codes add facts of their own."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    """Stable, for programs to test."""
+    detail: str
+    """The cause, the place and the cure."""
+    rows: NotRequired[list[int]]
+    """For `not_separable`: a few rows that can't be separated even on their own."""
+
+
+def problem(code: str, detail: str, **facts: Any) -> dict[str, Any]:
+    status = _STATUS.get(code, 500)
+    return facts | {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "code": code,
+        # A detail may quote a name that was sent with half a surrogate pair in it.
+        "detail": detail.encode(errors="backslashreplace").decode(),
+    }
+
+
+def problem_response(
+    error: SeparatrixError, scope: Scope, headers: Mapping[str, str] | None = None
+) -> Response:
+    document = problem(error.code, error.detail, **error.facts)
+    status = document["status"]
+    headers = {**_HEADERS.get(status, {}), **(headers or {})}
+    if get_route_path(scope).split("/")[1:2] == ["v2"]:  # the Open Inference Protocol's own form
+        return Response(to_json({"error": document["detail"]}), status, headers, "application/json")
+    return Response(to_json(document), status, headers, MEDIA_TYPE)

@@ -1,0 +1,114 @@
+"""What routes work with, and how it starts and stops."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from types import FrameType
+from typing import cast
+
+from starlette.requests import Request
+
+from separatrix.api.uploads import UploadBudget
+from separatrix.errors import ShuttingDown, StorageFull, StorageUnavailable
+from separatrix.jobs.trainer import Trainer
+from separatrix.settings import Settings
+from separatrix.storage.cache import ModelCache
+from separatrix.storage.database import Database
+from separatrix.storage.jobs import JobTable
+from separatrix.storage.models import ModelTable, StoredModel, no_such_model
+from separatrix.storage.tables import is_id
+
+# Threads start only when needed. With so many, no request waits for one behind a slow neighbour.
+_MAX_THREADS = 256
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.limits = settings.limits
+        self.database = Database(settings.database_url, durable=not settings.ephemeral)
+        self.model_table = ModelTable(self.database)
+        self.models = ModelCache(self.model_table, settings.cache_bytes)
+        self.jobs = JobTable(self.database)
+        self.trainer = Trainer(settings, self.jobs)
+        self.uploads = UploadBudget(settings.upload_bytes, settings.upload_wait_seconds)
+        self.draining = asyncio.Event()
+        self.out_of_grace = asyncio.Event()
+        with suppress(StorageUnavailable):  # /readyz says so until it is there
+            self.database.check()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        loop.set_default_executor(ThreadPoolExecutor(_MAX_THREADS, "request"))
+        dispatching = asyncio.create_task(self.trainer.dispatcher.run())
+        _on_exit_signal(lambda: loop.call_soon_threadsafe(self._drain))
+        _exit_with_supervisor()
+        yield
+        dispatching.cancel()
+        await asyncio.wait([dispatching])
+        self.database.close()
+
+    async def check_ready(self) -> None:
+        if self.draining.is_set():
+            raise ShuttingDown("The server is shutting down.")
+        try:
+            await asyncio.to_thread(self.database.check)
+        except StorageFull as error:  # probes expect a 503
+            raise StorageUnavailable(error.detail) from error
+
+    def _drain(self) -> None:
+        self.draining.set()
+        asyncio.get_running_loop().call_later(self.settings.drain_seconds, self.out_of_grace.set)
+
+
+def _on_exit_signal(callback: Callable[[], object]) -> None:
+    """uvicorn tells an application of a shutdown only after every request has ended."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        uvicorns_handler = signal.getsignal(number)
+        if callable(uvicorns_handler) and threading.current_thread() is threading.main_thread():
+            signal.signal(number, partial(_call_both, callback, uvicorns_handler))
+
+
+def _call_both(
+    callback: Callable[[], object],
+    handler: Callable[[int, FrameType | None], object],
+    number: int,
+    frame: FrameType | None,
+) -> None:
+    callback()
+    handler(number, frame)
+
+
+def _exit_with_supervisor() -> None:
+    """With --workers, a worker would otherwise outlive a killed supervisor and keep its port."""
+    supervisor = multiprocessing.parent_process()
+
+    def watch() -> None:
+        if supervisor:
+            supervisor.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def services(request: Request) -> Services:
+    return cast(Services, request.scope["state"]["services"])
+
+
+def owner(request: Request) -> str:
+    return cast(str, request.scope["state"]["owner"])
+
+
+async def find_model(request: Request, model_id: str | None = None) -> StoredModel:
+    """The caller's model of that ID, which by default is the path's."""
+    model_id = request.path_params["id"] if model_id is None else model_id
+    if not is_id(model_id):
+        raise no_such_model()
+    return await services(request).models.get(owner(request), model_id)

@@ -1,0 +1,130 @@
+"""Routes that make a model."""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from fastapi import APIRouter
+from starlette.requests import Request
+from starlette.responses import Response
+
+from separatrix.api import declarations as declare
+from separatrix.api.bodies import read_body
+from separatrix.api.descriptions import ModelDescription, model_reply
+from separatrix.api.jobs import Job, show
+from separatrix.api.queries import Query, parse_query
+from separatrix.api.replies import json_reply
+from separatrix.api.request_schemas import TRAINING_BODY, TRAINING_QUERY
+from separatrix.api.services import find_model, owner, services
+from separatrix.api.waiting import train_while_wanted
+from separatrix.errors import InvalidSetting, UnsupportedMediaType
+from separatrix.formats.document import BareWeights, from_document
+from separatrix.formats.schema import ModelDocument
+from separatrix.storage.jobs import JobRow, Order
+from separatrix.storage.models import StoredModel
+from separatrix.storage.receipts import AlreadyDone, Receipt
+from separatrix.storage.summary import to_json
+
+router = APIRouter(tags=["Training"])
+
+_KEY_PATTERN = "^[ -~]{1,255}$"
+_RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
+_CREATED = declare.reply("The model, now stored.", ModelDescription, Location="The model's path.")
+_IDEMPOTENCY_KEY = declare.header(
+    "Idempotency-Key", "A retry with the same key gets the first result.", pattern=_KEY_PATTERN
+)
+
+
+@router.post(
+    "/v1/models",
+    **declare.operation(
+        {201: _CREATED, 202: declare.reply("The job.", Job, Location="The job's path.")},
+        [*declare.BODY, 503, 507],
+        parameters=[
+            declare.header("Prefer", "`respond-async` asks for a job, and doesn't wait."),
+            _IDEMPOTENCY_KEY,
+            *TRAINING_QUERY,
+        ],
+        body=TRAINING_BODY,
+    ),
+)
+async def train_model(request: Request) -> Response:
+    """Train a model and store it. For a file, the settings go in the query string."""
+    order = Order(*await read_body(request))
+
+    async def train(receipt: Receipt | None) -> StoredModel | JobRow:
+        if _RESPOND_ASYNC.search(",".join(request.headers.getlist("prefer"))):
+            return await services(request).trainer.submit(owner(request), order, receipt)
+        model = await train_while_wanted(request, order)
+        return await services(request).models.add(owner(request), model, receipt)
+
+    return await _once(request, order, train)
+
+
+@router.post(
+    "/v1/models/import",
+    **declare.operation(
+        {201: _CREATED},
+        [*declare.BODY, 503, 507],
+        parameters=[_IDEMPOTENCY_KEY],
+        body=declare.json_body(
+            [BareWeights, ModelDocument], {"weights": {"weights": [0.2, -0.1], "bias": -0.29}}
+        )
+        | declare.file_body(formats=()),
+    ),
+)
+async def import_model(request: Request) -> Response:
+    """Store an exported document, or a linear model given by its weights and bias."""
+    order = Order(*await read_body(request))
+    parse_query(order.query, Query)
+    media_type = (order.body.content_type or "").partition(";")[0].strip().lower()
+    if media_type != "application/json" and order.body.filename is None:
+        raise UnsupportedMediaType(
+            "A model is imported from JSON. Send 'Content-Type: application/json', or upload the "
+            "document as the multipart field 'file'."
+        )
+
+    async def store(receipt: Receipt | None) -> StoredModel:
+        model = await asyncio.to_thread(from_document, order.body.content, services(request).limits)
+        return await services(request).models.add(owner(request), model, receipt)
+
+    return await _once(request, order, store)
+
+
+async def _once(
+    request: Request,
+    order: Order,
+    make: Callable[[Receipt | None], Awaitable[StoredModel | JobRow]],
+) -> Response:
+    """Answer with what `make` stores, unless the same Idempotency-Key has stored something."""
+    receipt = await _receipt(request, order)
+    result = None
+    while result is None:
+        with suppress(AlreadyDone):
+            result = await _first_result(request, receipt) or await make(receipt)
+    if isinstance(result, JobRow):
+        headers = {"Location": f"/v1/jobs/{result.id}", "Preference-Applied": "respond-async"}
+        return json_reply(show(result), 202, headers)
+    return await model_reply(result, 201, {"Location": f"/v1/models/{result.id}"})
+
+
+async def _receipt(request: Request, order: Order) -> Receipt | None:
+    key = request.headers.get("idempotency-key")
+    if key is None:
+        return None
+    if not re.fullmatch(_KEY_PATTERN, key):
+        raise InvalidSetting("Idempotency-Key must be 1 to 255 ASCII characters, such as a UUID.")
+    digest = hashlib.sha256(to_json([order.body.content_type, sorted(order.query.items())]))
+    await asyncio.to_thread(digest.update, order.body.content)
+    return Receipt(owner(request), key, digest.hexdigest())
+
+
+async def _first_result(request: Request, receipt: Receipt | None) -> StoredModel | JobRow | None:
+    if receipt is None:
+        return None
+    model_id, job_id = await asyncio.to_thread(receipt.first_result, services(request).database)
+    if job_id:
+        return await asyncio.to_thread(services(request).jobs.get, receipt.owner, job_id)
+    return await find_model(request, model_id) if model_id else None

@@ -1,0 +1,121 @@
+"""Run long fits on a Dask cluster. A task only computes, so running it twice does no harm."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import partial
+from time import monotonic
+from typing import Any
+
+from distributed import Client, KilledWorker, get_worker, wait, worker_client
+
+from separatrix.errors import ClusterUnavailable
+from separatrix.formats.packed import pack
+from separatrix.formats.reading import read_training
+from separatrix.jobs.failures import worker_lost
+from separatrix.learning.fit import fit
+from separatrix.learning.progress import Checkpoint
+from separatrix.learning.threads import allowed_cores, cores
+from separatrix.limits import Limits
+from separatrix.storage.jobs import Order
+from separatrix.storage.tables import new_id
+
+_PROGRESS_TOPIC = "separatrix-progress"
+_POLL_SECONDS = 0.1
+_SEARCH_SHARE = 0.8  # the refit and the calibration follow
+
+
+class Cluster:
+    def __init__(self, scheduler: str, limits: Limits) -> None:
+        self._scheduler = scheduler
+        self._limits = limits
+        self._client: Any = None
+        self._connecting = threading.Lock()
+        self._reports: dict[str, Callable[[float], None]] = {}
+
+    async def run(self, order: Order, report: Callable[[float], None]) -> bytes:
+        """The packed model. Cancelling this stops the tasks."""
+        key, abandoned = f"fit-{new_id()}", threading.Event()
+        self._reports[key] = report
+        try:
+            return await asyncio.to_thread(self._run, key, order, abandoned)
+        finally:
+            abandoned.set()
+            del self._reports[key]
+
+    def _run(self, key: str, order: Order, abandoned: threading.Event) -> bytes:
+        # Inside a partial, Dask takes nothing in the request for a part of its graph.
+        future = self._connect().submit(partial(_work, order, self._limits), key=key)
+        try:
+            while not future.done():
+                if abandoned.wait(_POLL_SECONDS):
+                    raise CancelledError
+            return bytes(future.result())
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise worker_lost() from error
+        finally:
+            future.release()
+
+    def _connect(self) -> Any:
+        with self._connecting:
+            if self._client is None or self._client.status != "running":
+                try:
+                    self._client = Client(self._scheduler, timeout=3, set_as_default=False)
+                except OSError as error:
+                    raise ClusterUnavailable(
+                        "The Dask scheduler can't be reached. Try again shortly."
+                    ) from error
+                self._client.subscribe_topic(_PROGRESS_TOPIC, self._hear)
+            return self._client
+
+    def _hear(self, event: tuple[float, tuple[str, float]]) -> None:
+        _time, (key, share) = event
+        if report := self._reports.get(key):
+            report(share)
+
+
+def _work(order: Order, limits: Limits) -> bytes:
+    checkpoint = _Watch(reports=True)
+    dataset, spec = read_training(order.body, order.query, limits)
+    return pack(fit(dataset, spec, checkpoint, limits=limits, spread=partial(_spread, checkpoint)))
+
+
+def _spread(
+    checkpoint: Checkpoint, function: Callable[..., Any], items: Sequence[Any]
+) -> list[Any]:
+    with worker_client() as client:
+        # The result of a task, unlike scattered data, is made again if its worker dies.
+        shared = client.submit(partial(tuple, [function]), key=f"search-{new_id()}")
+        pieces = [client.submit(partial(_piece, item), shared, pure=False) for item in items]
+        try:
+            while (done := sum(piece.done() for piece in pieces)) < len(pieces):
+                checkpoint(_SEARCH_SHARE * done / len(pieces))
+                with suppress(TimeoutError):
+                    wait(pieces, timeout=_POLL_SECONDS)
+            return list(client.gather(pieces))
+        finally:
+            client.cancel([shared, *pieces])
+
+
+def _piece(item: Any, shared: tuple[Callable[..., Any]]) -> Any:
+    return shared[0](item, _Watch(reports=False))
+
+
+class _Watch:
+    """A task's checkpoint. Dask can't stop a running task, but it marks one that nobody wants."""
+
+    def __init__(self, reports: bool) -> None:
+        self._worker = get_worker()
+        self._task = self._worker.state.tasks[self._worker.get_current_task()]
+        self._reports = reports
+        self._reported_at = monotonic()
+        cores.count = min(self._worker.state.nthreads, allowed_cores())
+
+    def __call__(self, share: float) -> None:
+        if self._task.state == "cancelled":
+            raise CancelledError
+        if self._reports and monotonic() - self._reported_at > _POLL_SECONDS:
+            self._reported_at = monotonic()
+            self._worker.log_event(_PROGRESS_TOPIC, (self._task.key, float(share)))

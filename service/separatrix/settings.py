@@ -1,0 +1,76 @@
+"""The server's settings. Each is also a variable: `port` is SEPARATRIX_PORT."""
+
+import ipaddress
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from separatrix.limits import Limits
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return value
+
+
+CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(env_prefix="SEPARATRIX_", env_ignore_empty=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    workers: PositiveInt = 1
+    log_level: Literal["info", "warning", "error"] = "info"
+    drain_seconds: NonNegativeFloat = 5
+
+    api_keys: CommaSeparated = Field([], repr=False)
+    allow_anonymous: bool = False
+    allowed_hosts: CommaSeparated = []
+    cors_origins: CommaSeparated = []
+
+    database_url: str | None = Field(None, repr=False)
+    ephemeral: bool = False
+    cache_bytes: NonNegativeInt = 512 * 2**20
+    upload_bytes: PositiveInt = 512 * 2**20
+    upload_wait_seconds: PositiveFloat = 60
+
+    dask_scheduler: str | None = None
+    job_workers: PositiveInt | None = None
+    quick_fit_seconds: NonNegativeFloat = 1.5
+    max_fit_seconds: PositiveFloat = 3600
+    max_queued_jobs: PositiveInt = 32
+    max_job_attempts: PositiveInt = 3
+
+    @model_validator(mode="after")
+    def _refuse_an_open_door(self) -> Self:
+        if not (is_loopback(self.host) or self.api_keys or self.allow_anonymous):
+            raise ValueError(
+                f"On {self.host}, anyone who can reach this machine could read your models and "
+                "their training rows. Set SEPARATRIX_API_KEYS, or SEPARATRIX_ALLOW_ANONYMOUS=true "
+                "if that is what you want."
+            )
+        return self
+
+    @property
+    def limits(self) -> Limits:
+        """The limits alone, to send to a worker that has no need of keys or passwords."""
+        return Limits(**self.model_dump(include=set(Limits.model_fields)))

@@ -1,0 +1,150 @@
+"""Connections and transactions, and what their failures mean to a caller."""
+
+import logging
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, select
+
+from separatrix.errors import CannotStart, StorageFull, StorageUnavailable
+from separatrix.storage.location import create_private_file, database_url
+from separatrix.storage.tables import probes
+from separatrix.storage.upgrade import upgrade
+
+log = logging.getLogger(__name__)
+
+_POSTGRESQL_DISK_FULL = "53100"
+_SMALLEST_PROBE, _LARGEST_PROBE = 64 * 2**10, 8 * 2**20
+
+
+class Database:
+    """Every method blocks, and may be called from any thread."""
+
+    def __init__(self, setting: str | None, *, durable: bool = True) -> None:
+        url = database_url(setting)
+        self._is_sqlite = url.get_backend_name() == "sqlite"
+        self._engine = _sqlite(url, durable) if self._is_sqlite else _postgresql(url)
+        # SQLite's own waiting is by sleeps of up to 100 ms; a lock hands over at once.
+        self._writer: AbstractContextManager[object] = (
+            threading.Lock() if self._is_sqlite else nullcontext()
+        )
+        self._upgrading = threading.Lock()
+        self._upgraded = False
+        self._failed_write: int | None = None
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with _translated():
+            self._upgrade_once()
+            with self._engine.connect() as connection:
+                yield connection
+
+    @contextmanager
+    def write(self, size: int = 0) -> Iterator[Connection]:
+        """A transaction of about `size` bytes, which is on disk when the block ends."""
+        try:
+            with _translated():
+                self._upgrade_once()
+                with self._transaction() as connection:
+                    yield connection
+        except StorageUnavailable:
+            self._failed_write = max(size, self._failed_write or 0)
+            raise
+
+    def check(self) -> None:
+        """Raise unless it can be read and, after a failed write, has room for one like it."""
+        with self.read() as connection:
+            connection.execute(select(probes).limit(1))
+        if self._failed_write is not None:
+            content = os.urandom(min(_SMALLEST_PROBE + 2 * self._failed_write, _LARGEST_PROBE))
+            for statement in (probes.insert().values(content=content), probes.delete()):
+                with self.write() as connection:
+                    connection.execute(statement)
+            self._failed_write = None
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        with self._writer, self._engine.begin() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def _upgrade_once(self) -> None:
+        """On first contact, so that a server can start before its database does."""
+        with self._upgrading:
+            if not self._upgraded:
+                with self._transaction() as connection:
+                    upgrade(connection)
+                self._upgraded = True
+
+
+def _sqlite(url: URL, durable: bool) -> Engine:
+    create_private_file(Path(url.database or ""))
+    arguments = {"timeout": 30, "isolation_level": None}
+    engine = create_engine(url, connect_args=arguments, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        if not connection.execute("PRAGMA page_count").fetchone()[0]:
+            # Only an empty file takes these. Large pages halve the time to write a large model.
+            connection.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL")
+        connection.executescript(
+            f"""PRAGMA journal_mode = WAL;
+            PRAGMA journal_size_limit = {32 * 2**20};
+            PRAGMA synchronous = {"FULL" if durable else "OFF"};
+            PRAGMA foreign_keys = ON"""
+        )
+
+    return engine
+
+
+def _postgresql(url: URL) -> Engine:
+    # Without these, a server that vanishes from the network holds a request for many minutes.
+    patience = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
+    try:
+        return create_engine(
+            url.set(query=patience | dict(url.query)),
+            pool_pre_ping=True,
+            pool_timeout=10,
+            hide_parameters=True,
+        )
+    except ImportError as error:
+        raise CannotStart(
+            f"The PostgreSQL driver {error.name} is missing. Install Separatrix with its "
+            "`postgres` extra, and begin SEPARATRIX_DATABASE_URL with postgresql://."
+        ) from error
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except exc.IntegrityError:
+        raise
+    except (exc.DBAPIError, exc.TimeoutError) as error:
+        cause = getattr(error, "orig", error)
+        # Later lines of a driver's message may quote a row.
+        log.warning("The database failed: %s", str(cause).partition("\n")[0])
+        if _is_disk_full(cause):
+            raise StorageFull(
+                "The database's disk is full, so nothing was stored. Free some space or delete "
+                "models, and try again."
+            ) from error
+        raise StorageUnavailable(
+            "The database can't be reached or written to; the server's log says why. Try again "
+            "shortly."
+        ) from error
+
+
+def _is_disk_full(error: BaseException) -> bool:
+    return (
+        getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+    )

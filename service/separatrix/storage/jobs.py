@@ -1,0 +1,192 @@
+"""The table of jobs, which is also their queue.
+
+A server runs a job under a lease that it keeps renewing. If the lease ends, any server may claim
+the job again. Only the current lease can finish a job, so a job stores one model at most.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, cast, extract, func, select
+
+from separatrix.errors import JobFinished, NotFound, SeparatrixError
+from separatrix.formats.packed import pack
+from separatrix.formats.reading import Body
+from separatrix.learning.model import Model
+from separatrix.storage.database import Database
+from separatrix.storage.models import insert_model
+from separatrix.storage.pages import read_page
+from separatrix.storage.receipts import Receipt
+from separatrix.storage.tables import job_bodies, jobs, new_id, now
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Result = Model | SeparatrixError
+
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
+LEASE_SECONDS = 6
+_PIECE_BYTES = 2**20  # drivers hold the GIL while they copy a value
+_SHOWN = ("status", "progress", "attempts", "model_id", "error")
+_CLOCK = cast(extract("epoch", func.now()), BigInteger)  # replicas' own clocks may disagree
+
+
+@dataclass(frozen=True)
+class Order:
+    """A training request as it was sent, which is what a job keeps and a worker gets."""
+
+    body: Body
+    query: dict[str, str]
+
+
+@dataclass(frozen=True)
+class JobRow:
+    id: str
+    created_at: int
+    status: Status
+    progress: float
+    attempts: int
+    model_id: str | None
+    error: dict[str, Any] | None
+    """The `code`, the `detail` and the facts of a `SeparatrixError`."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    job_id: str
+    lease: str
+    attempt: int
+
+    @property
+    def is_held(self) -> ColumnElement[bool]:
+        return (jobs.c.id == self.job_id) & (jobs.c.lease == self.lease)
+
+
+def no_such_job() -> NotFound:
+    return NotFound("There is no job with this ID. GET /v1/jobs lists yours.")
+
+
+class JobTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def enqueue(self, owner: str, order: Order, receipt: Receipt | None) -> JobRow:
+        body, content = order.body, memoryview(order.body.content)
+        request = {"content_type": body.content_type, "filename": body.filename}
+        with self._database.write(len(content)) as connection:
+            job_id = _insert(connection, owner, receipt, request=request | {"query": order.query})
+            for at in range(0, len(content), _PIECE_BYTES):
+                piece = {"job_id": job_id, "position": at, "content": content[at:][:_PIECE_BYTES]}
+                connection.execute(job_bodies.insert(), piece)
+            return _read(connection, owner, job_id)
+
+    def record(self, owner: str, result: Result, receipt: Receipt | None) -> JobRow:
+        """Store a job that was over before it could be queued."""
+        with self._database.write() as connection:
+            job_id = _insert(connection, owner, receipt, attempts=1)
+            _finish(connection, jobs.c.id == job_id, result)
+            return _read(connection, owner, job_id)
+
+    def get(self, owner: str, job_id: str) -> JobRow:
+        with self._database.read() as connection:
+            return _read(connection, owner, job_id)
+
+    def page(self, owner: str, limit: int, cursor: str | None) -> tuple[list[JobRow], str | None]:
+        with self._database.read() as connection:
+            rows, next_cursor = read_page(connection, jobs, _SHOWN, owner, limit, cursor)
+        return [JobRow(*row) for row in rows], next_cursor
+
+    def cancel(self, owner: str, job_id: str) -> JobRow:
+        is_open = (jobs.c.id == job_id) & (jobs.c.owner == owner) & jobs.c.status.in_(UNFINISHED)
+        with self._database.write() as connection:
+            _close(connection, is_open, "cancelled")
+            job = _read(connection, owner, job_id)
+        if job.status != "cancelled":
+            raise JobFinished(f"The job has already {job.status}, so there is nothing to cancel.")
+        return job
+
+    def count(self, status: Status) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(select(func.count()).where(jobs.c.status == status)) or 0
+
+    def claim(self, already_running: Collection[str]) -> Claim | None:
+        """Take the oldest job that is queued, or whose server has stopped renewing its lease."""
+        is_abandoned = (jobs.c.status == "running") & (jobs.c.lease_ends < _CLOCK)
+        is_free = ((jobs.c.status == "queued") | is_abandoned) & jobs.c.id.not_in(already_running)
+        with self._database.read() as connection:
+            oldest = select(jobs.c.id).where(is_free).order_by(jobs.c.created_at).limit(1)
+            job_id = connection.scalar(oldest)
+        if job_id is None:
+            return None
+        lease = new_id()
+        take = jobs.update().where(jobs.c.id == job_id, is_free).returning(jobs.c.attempts)
+        take = take.values(status="running", attempts=jobs.c.attempts + 1, progress=0)
+        with self._database.write() as connection:
+            attempt = connection.scalar(take.values(lease=lease, lease_ends=_CLOCK + LEASE_SECONDS))
+        return Claim(job_id, lease, attempt) if attempt else self.claim(already_running)
+
+    def order(self, claim: Claim) -> Order:
+        pieces = select(job_bodies.c.content).where(job_bodies.c.job_id == claim.job_id)
+        content = bytearray()
+        with self._database.read() as connection:
+            in_order = pieces.order_by(job_bodies.c.position).execution_options(yield_per=1)
+            for piece in connection.scalars(in_order):
+                content += piece
+            request = connection.scalar(select(jobs.c.request).where(claim.is_held))
+        if request is None:
+            raise JobFinished("The job was cancelled, or claimed by another server.")
+        return Order(Body(content, request["content_type"], request["filename"]), request["query"])
+
+    def renew(self, claim: Claim, progress: float) -> bool:
+        """Extend the lease. False means that the job was cancelled, or claimed by another."""
+        return self._update(claim, progress=progress, lease_ends=_CLOCK + LEASE_SECONDS)
+
+    def release(self, claim: Claim, *, counted: bool) -> None:
+        """Put the job back in the queue."""
+        attempts = claim.attempt if counted else claim.attempt - 1
+        self._update(claim, status="queued", progress=0, attempts=attempts, lease=None)
+
+    def finish(self, claim: Claim, result: Result) -> None:
+        with self._database.write() as connection:
+            _finish(connection, claim.is_held, result)
+
+    def _update(self, claim: Claim, **values: object) -> bool:
+        statement = jobs.update().where(claim.is_held).values(**values)
+        with self._database.write() as connection:
+            return connection.execute(statement).rowcount == 1
+
+
+def _insert(connection: Connection, owner: str, receipt: Receipt | None, **values: object) -> str:
+    job_id = new_id()
+    row = {"id": job_id, "owner": owner, "created_at": now(), "status": "queued"}
+    connection.execute(jobs.insert(), row | {"progress": 0, "attempts": 0} | values)
+    if receipt:
+        receipt.write(connection, job_id=job_id)
+    return job_id
+
+
+def _read(connection: Connection, owner: str, job_id: str) -> JobRow:
+    query = select(jobs.c["id", "created_at", *_SHOWN])
+    row = connection.execute(query.where(jobs.c.id == job_id, jobs.c.owner == owner)).first()
+    if row is None:
+        raise no_such_job()
+    return JobRow(*row)
+
+
+def _finish(connection: Connection, which: ColumnElement[bool], result: Result) -> None:
+    if isinstance(result, SeparatrixError):
+        error = {"code": result.code, "detail": result.detail, **result.facts}
+        _close(connection, which, "failed", error=error)
+    elif job := _close(connection, which, "succeeded", progress=1):
+        stored = insert_model(connection, job.owner, result, pack(result))
+        connection.execute(jobs.update().where(jobs.c.id == job.id).values(model_id=stored.id))
+
+
+def _close(
+    connection: Connection, which: ColumnElement[bool], status: Status, **values: object
+) -> Row[Any] | None:
+    """End a job and forget its data. Returns its `id` and `owner`, if `which` matched one."""
+    statement = jobs.update().where(which).values(status=status, lease=None, request=None, **values)
+    job = connection.execute(statement.returning(jobs.c.id, jobs.c.owner)).first()
+    if job:
+        connection.execute(job_bodies.delete().where(job_bodies.c.job_id == job.id))
+    return job

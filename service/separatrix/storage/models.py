@@ -1,0 +1,81 @@
+"""The table of models."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, select
+
+from separatrix.errors import NotFound
+from separatrix.formats.packed import pack, unpack
+from separatrix.learning.model import Model
+from separatrix.storage.database import Database
+from separatrix.storage.pages import read_page
+from separatrix.storage.receipts import Receipt
+from separatrix.storage.summary import Identity, overview, to_json
+from separatrix.storage.tables import models, new_id, now, timestamp
+
+_IS_THE_MODEL = (models.c.id == bindparam("id")) & (models.c.owner == bindparam("owner"))
+_EXISTS = select(models.c.id).where(_IS_THE_MODEL)
+_LOAD = select(models.c.created_at, models.c.packed).where(_IS_THE_MODEL)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredModel:
+    id: str
+    owner: str
+    created_at: int
+    model: Model
+    size: int
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(id=self.id, created_at=timestamp(self.created_at))
+
+
+def no_such_model() -> NotFound:
+    return NotFound("There is no model with this ID. GET /v1/models lists yours.")
+
+
+def insert_model(connection: Connection, owner: str, model: Model, packed: bytes) -> StoredModel:
+    stored = StoredModel(new_id(), owner, now(), model, len(packed))
+    summary = to_json({**stored.identity, **overview(model)})
+    row = {"id": stored.id, "owner": owner, "created_at": stored.created_at}
+    connection.execute(models.insert(), row | {"summary": summary, "packed": packed})
+    return stored
+
+
+class ModelTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, owner: str, model: Model, receipt: Receipt | None) -> StoredModel:
+        packed = pack(model)
+        with self._database.write(len(packed)) as connection:
+            stored = insert_model(connection, owner, model, packed)
+            if receipt:
+                receipt.write(connection, model_id=stored.id)
+        return stored
+
+    def load(self, owner: str, model_id: str) -> StoredModel:
+        with self._database.read() as connection:
+            row = connection.execute(_LOAD, {"id": model_id, "owner": owner}).first()
+        if row is None:
+            raise no_such_model()
+        return StoredModel(model_id, owner, row.created_at, unpack(row.packed), len(row.packed))
+
+    def exists(self, owner: str, model_id: str) -> bool:
+        with self._database.read() as connection:
+            return connection.scalar(_EXISTS, {"id": model_id, "owner": owner}) is not None
+
+    def delete(self, owner: str, model_id: str) -> None:
+        statement = models.delete().where(_IS_THE_MODEL)
+        with self._database.write() as connection:
+            if not connection.execute(statement, {"id": model_id, "owner": owner}).rowcount:
+                raise no_such_model()
+
+    def summaries(
+        self, owner: str, limit: int, cursor: str | None
+    ) -> tuple[list[bytes], str | None]:
+        """Each `ModelSummary` as JSON, and the next page's cursor."""
+        with self._database.read() as connection:
+            rows, next_cursor = read_page(connection, models, ["summary"], owner, limit, cursor)
+        return [row.summary for row in rows], next_cursor

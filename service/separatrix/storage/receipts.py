@@ -1,0 +1,40 @@
+"""Idempotency keys. A receipt is written with the model or job that it names, and goes with it."""
+
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Connection, exc
+
+from separatrix.errors import IdempotencyKeyReused
+from separatrix.storage.database import Database
+from separatrix.storage.tables import receipts
+
+
+class AlreadyDone(Exception):
+    """Another request with the same key was stored first."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    owner: str
+    key: str
+    fingerprint: str
+
+    def write(self, connection: Connection, **result: str) -> None:
+        try:
+            connection.execute(receipts.insert(), asdict(self) | result)
+        except exc.IntegrityError as error:
+            raise AlreadyDone from error
+
+    def first_result(self, database: Database) -> tuple[str | None, str | None]:
+        """The ID of the model, or else of the job, that an earlier request made."""
+        query = receipts.select().where(receipts.c.owner == self.owner, receipts.c.key == self.key)
+        with database.read() as connection:
+            row = connection.execute(query).first()
+        if row is None:
+            return None, None
+        if row.fingerprint != self.fingerprint:
+            raise IdempotencyKeyReused(
+                "This Idempotency-Key was used with another body or other settings. Send a new "
+                "key with each new request."
+            )
+        return row.model_id, row.job_id

@@ -1,0 +1,52 @@
+"""What a list says of a model. It is stored beside the model, so that listing unpacks nothing."""
+
+from typing import Any
+
+import orjson
+from numpy.typing import NDArray
+from pydantic import BaseModel
+from typing_extensions import TypedDict
+
+from separatrix.learning.dataset import Label
+from separatrix.learning.model import Model
+from separatrix.learning.reports import Training
+from separatrix.learning.spec import Spec
+
+
+class Identity(TypedDict):
+    id: str
+    created_at: str
+
+
+class Overview(TypedDict):
+    name: str | None
+    settings: Spec | None
+    classes: list[Label]
+    n_features: int
+    n_support: int | None
+    training: Training | None
+
+
+class ModelSummary(Identity, Overview):
+    """A model without its weights, columns, pairs or search."""
+
+
+def overview(model: Model) -> Overview:
+    return Overview(
+        name=model.name,
+        settings=model.spec,
+        classes=list(model.classes),
+        n_features=model.n_features,
+        n_support=len(model.support.rows) if model.support else None,
+        training=model.training,
+    )
+
+
+def to_json(value: object) -> bytes:
+    """Plain values, arrays and pydantic models, nested in any way."""
+    return orjson.dumps(value, default=_simpler, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _simpler(value: BaseModel | NDArray[Any]) -> object:
+    """orjson takes only contiguous arrays."""
+    return value.model_dump() if isinstance(value, BaseModel) else value.tolist()

@@ -1,0 +1,88 @@
+"""The schema as it stands after the last migration."""
+
+import re
+import secrets
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+)
+
+metadata = MetaData()
+
+# Times are microseconds since 1970, apart from leases, which are the database's own seconds.
+models = Table(
+    "models",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner", String, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("summary", LargeBinary, nullable=False),
+    Column("packed", LargeBinary, nullable=False),  # last, so that SQLite lists without reading it
+    Index("models_by_owner", "owner", "created_at", "id"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner", String, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("status", String, nullable=False),
+    Column("progress", Double, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("lease", String),
+    Column("lease_ends", BigInteger),
+    Column("model_id", String),
+    Column("error", JSON(none_as_null=True)),
+    Column("request", JSON(none_as_null=True)),
+    Index("jobs_by_owner", "owner", "created_at", "id"),
+    Index("jobs_by_status", "status", "created_at"),
+)
+
+job_bodies = Table(
+    "job_bodies",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("owner", String, primary_key=True),
+    Column("key", String, primary_key=True),
+    Column("fingerprint", String, nullable=False),
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), index=True),
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), index=True),
+)
+
+probes = Table("probes", metadata, Column("content", LargeBinary, nullable=False))
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+ID_PATTERN = "[0-9a-f]{32}"
+is_id = re.compile(ID_PATTERN).fullmatch
+
+
+def new_id() -> str:
+    return secrets.token_hex(16)
+
+
+def now() -> int:
+    return (datetime.now(UTC) - _EPOCH) // _MICROSECOND
+
+
+def timestamp(microseconds: int) -> str:
+    return f"{_EPOCH + microseconds * _MICROSECOND:%Y-%m-%dT%H:%M:%S.%fZ}"

@@ -1,0 +1,39 @@
+"""Bring a database's schema up to date."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, func, inspect, select, text
+
+from separatrix.errors import CannotStart
+
+_MIGRATIONS = Path(__file__).parent / "migrations"
+_ADVISORY_LOCK = 0x5E9A7A
+
+
+def upgrade(connection: Connection) -> None:
+    """Replicas that start together take turns; on SQLite, `connection` holds the write lock."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+    known = sorted(path.name.split("_")[0] for path in _MIGRATIONS.glob("versions/0*.py"))
+    current = _revision(connection)
+    if current is not None and current not in known:
+        raise CannotStart(
+            f"The database has schema {current}, from a newer release of Separatrix or from "
+            "another program. Upgrade, or name another database in SEPARATRIX_DATABASE_URL."
+        )
+    if current != known[-1]:
+        _migrate(connection)
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command, config  # slow to import, and most starts don't need it
+
+    configuration = config.Config(attributes={"connection": connection})
+    configuration.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(configuration, "head")

@@ -1,0 +1,40 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.servers import Server, missing
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server with default settings, shared by all tests."""
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    return server.client
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """Starts a server for one test: `start_server("--workers", "2", api_keys="a,b")`.
+
+    The servers of one test share a SQLite file, unless they are given a `database_url`.
+    """
+    with ExitStack() as servers:
+        yield lambda *arguments, **settings: servers.enter_context(
+            Server(tmp_path, *arguments, **settings)
+        )
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of public data sets."""
+    folder = os.environ.get("SEPARATRIX_DATA")
+    if not folder or not Path(folder).is_dir():
+        missing("SEPARATRIX_DATA doesn't name the folder of public data")
+    return Path(folder)
