@@ -8,15 +8,15 @@ import simdjson
 
 from separatrix.errors import InvalidData
 from separatrix.formats.json_text import JsonList, Piece
-from separatrix.formats.labels import Labels, check_class_count, mixed_labels, sorted_labels
+from separatrix.formats.labels import Labels, check_class_count, sorted_labels
 from separatrix.formats.media import PIECE, Content
 from separatrix.formats.wording import counted, kind_of
 from separatrix.learning.arrays import Matrix, Vector
 from separatrix.learning.dataset import Label, check_points
 from separatrix.limits import Limits
 
-_NOT_NUMBERS = (ValueError, TypeError, RuntimeError, LookupError)
-_LABEL_TYPES = [{str}, {bool}, {int, float}]
+_NOT_NUMBERS = (ValueError, TypeError, RuntimeError, LookupError, AttributeError)
+_LABEL_TYPES: list[set[type]] = [{str}, {bool}, {int, float}]
 
 
 def plain_points(content: Content, limits: Limits) -> Matrix | None:
@@ -105,7 +105,7 @@ def _quick_block(parser: simdjson.Parser, text: bytes) -> Matrix | None:
 
 def _rectangle(rows: Any, text: bytes) -> Matrix | None:
     """simdjson flattens any nesting, so check the rows' lengths and the brackets in `text`."""
-    if not isinstance(rows, simdjson.Array) or text.count(b"[") != len(rows) + 1:
+    if text.count(b"[") != len(rows) + 1:
         return None
     widths = set(map(len, rows))
     if len(widths) != 1 or 0 in widths:
@@ -146,5 +146,8 @@ def _check_types(items: list[Any], first: object, start: int) -> None:
         return
     row, odd = next(pair for pair in enumerate(items, start) if type(pair[1]) not in allowed)
     if isinstance(odd, Label):
-        raise mixed_labels(first, odd, f"labels[{row}]")
+        raise InvalidData(
+            f"labels[{row}] is {kind_of(odd)}, but labels[0] is {kind_of(first)}. Labels can't be "
+            "of mixed types: send all strings, all numbers or all booleans."
+        )
     raise InvalidData(f"labels[{row}] is {kind_of(odd)}. Send a string, a number or a boolean.")

@@ -35,7 +35,7 @@ class Piece:
 
     @property
     def text(self) -> bytes:
-        return b"[%b]" % memoryview(self.document)[self.start + 1 : self.stop]
+        return b"".join((b"[", memoryview(self.document)[self.start + 1 : self.stop], b"]"))
 
     def items(self) -> list[Any]:
         items: list[Any] = parse_json(self.text, self.document, lambda at: self.start + at)

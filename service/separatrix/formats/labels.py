@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.errors import InvalidData
-from separatrix.formats.wording import kind_of
 from separatrix.learning.arrays import Indices
 from separatrix.learning.dataset import Label
 from separatrix.limits import Limits
@@ -35,13 +34,6 @@ def sorted_labels(
 
 def check_class_count(count: int, limits: Limits) -> None:
     limits.check("max_classes", count, "or more classes (distinct labels)")
-
-
-def mixed_labels(first: object, other: object, place: str) -> InvalidData:
-    return InvalidData(
-        f"The label at {place} is {kind_of(other)}, but the first label is {kind_of(first)}. "
-        "Labels can't be of mixed types: send all strings, all numbers or all booleans."
-    )
 
 
 def _fault(label: Label) -> str | None:

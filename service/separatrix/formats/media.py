@@ -45,6 +45,7 @@ _OPENINGS: dict[Format, re.Pattern[bytes]] = {
         rb"(\xef\xbb\xbf)?(\s|#[^\r\n]*+|[-+.\d]++(?=\s))*+(\d+:[-+.\deE]++\s*+)++(#|$|[-+.\d]+\s)"
     ),
 }
+_LINE_END = re.compile(rb"[\r\n]")
 # Python has these codecs, but no file is saved in them.
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
 
@@ -103,6 +104,16 @@ def line_at(text: Content, offset: int) -> int:
     """The number, from 1, of the line that holds the byte at `offset`."""
     before = bytes(text[:offset])
     return (before.count(b"\n") or before.count(b"\r")) + 1
+
+
+def line_pieces(text: bytes, start: int, size: int) -> list[slice]:
+    """Cut `text[start:]` at line ends, into pieces of about `size` bytes."""
+    pieces = []
+    while start < len(text):
+        end = _LINE_END.search(text, start + size)
+        pieces.append(slice(start, end.end() if end else len(text)))
+        start = pieces[-1].stop
+    return pieces
 
 
 def _declared_charset(content_type: str) -> str | None:

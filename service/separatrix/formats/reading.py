@@ -5,16 +5,16 @@ The readers of tables and LIBSVM text are imported on first use: they load Arrow
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from separatrix.errors import InvalidData, InvalidSetting
+from separatrix.errors import InvalidData, InvalidSetting, UnsupportedMediaType
 from separatrix.formats import options as settings
 from separatrix.formats.json_points import plain_points, read_labels, read_matrix, read_weights
 from separatrix.formats.json_text import JsonList, parse_object
 from separatrix.formats.media import Body, format_of, utf8_text
 from separatrix.formats.npy import read_npy_query, read_npy_training
 from separatrix.formats.options import ReadingOptions
-from separatrix.formats.request import Query, Rows, Warn
+from separatrix.formats.request import Columns, Query, Rows, Warn
 from separatrix.formats.wording import counted, kind_of, quoted
 from separatrix.learning.arrays import Matrix
 from separatrix.learning.dataset import Dataset, check_weights
@@ -22,7 +22,10 @@ from separatrix.learning.model import Model
 from separatrix.learning.spec import Spec
 from separatrix.limits import Limits
 
-__all__ = ["Body", "read_labelled", "read_points", "read_training"]
+if TYPE_CHECKING:
+    from separatrix.formats.tables.table import Table
+
+__all__ = ["Body", "Columns", "describe_columns", "read_labelled", "read_points", "read_training"]
 
 _DATA = {"points", "labels", "records", "sample_weights"}
 _PREDICTION_FIELDS = {"points", "records", *settings.QUERY_OPTIONS}
@@ -84,6 +87,15 @@ def read_labelled(
     return Dataset(rows.points, *rows.labels, sent_rows=rows.sent_rows)
 
 
+def describe_columns(body: Body, query: Mapping[str, str], limits: Limits) -> Columns:
+    request = _open(body, query, {"records", "header", "delimiter", "charset", "text_columns"})
+    if request.form not in ("csv", "records"):
+        raise UnsupportedMediaType("Only a table has columns. Send text/csv, or JSON records.")
+    from separatrix.formats.tables.description import describe
+
+    return describe(_table(body, request, limits), request.options)
+
+
 def _open(body: Body, query: Mapping[str, str], known: Collection[str]) -> _Request:
     form: str = format_of(body)
     settings.refuse_unknown(query, set(known) - {"points", "labels", "records"})
@@ -108,22 +120,42 @@ def _training_set(body: Body, request: _Request, limits: Limits) -> Dataset:
         return Dataset(points, *read_labels(fields.get("labels"), len(points), limits))
     if form == "npy":
         return read_npy_training(body.content, limits)
-    raise NotImplementedError
+    if form == "libsvm":
+        from separatrix.formats.libsvm import read_libsvm_training
+
+        return read_libsvm_training(utf8_text(body, options.charset), options, limits)
+    from separatrix.formats.tables.training import training_set
+
+    return training_set(_table(body, request, limits), options, limits)
 
 
 def _query_rows(body: Body, request: _Request, query: Query) -> Rows:
     form, fields, options = request
     if form == "points":
-        rows = Rows(read_matrix(fields.get("points"), query.limits))
-        if query.labelled:
-            labels = read_labels(fields.get("labels"), len(rows.points), query.limits)
-            rows = Rows(rows.points, labels)
-    elif form == "npy":
+        points = _check_width(read_matrix(fields.get("points"), query.limits), query.model)
+        if not query.labelled:
+            return Rows(points)
+        return Rows(points, read_labels(fields.get("labels"), len(points), query.limits))
+    if form == "npy":
         rows = read_npy_query(body.content, query)
-    else:
-        raise NotImplementedError
-    _check_width(rows.points, query.model)
-    return rows
+        _check_width(rows.points, query.model)
+        return rows
+    if form == "libsvm":
+        from separatrix.formats.libsvm import read_libsvm_query
+
+        return read_libsvm_query(utf8_text(body, options.charset), query)
+    from separatrix.formats.tables.querying import query_rows
+
+    return query_rows(_table(body, request, query.limits, query.model), query)
+
+
+def _table(body: Body, request: _Request, limits: Limits, model: Model | None = None) -> "Table":
+    from separatrix.formats.tables.delimited import read_delimited
+    from separatrix.formats.tables.records import read_records
+
+    if request.form == "records":
+        return read_records(request.fields["records"], limits)
+    return read_delimited(utf8_text(body, request.options.charset), request.options, limits, model)
 
 
 def _check_width(points: Matrix, model: Model) -> Matrix:

@@ -1,8 +1,10 @@
-"""What every reader is given, and what it gives back for a query."""
+"""What the readers are asked, and what they give back besides a `Dataset`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
 
 from separatrix.formats.labels import Labels
 from separatrix.formats.options import ReadingOptions
@@ -11,6 +13,7 @@ from separatrix.learning.model import Model
 from separatrix.limits import Limits
 
 Warn = Callable[[str], None]
+Kind = Literal["number", "date", "text", "row_numbers", "identifiers", "empty"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,3 +32,17 @@ class Rows(NamedTuple):
     points: Matrix
     labels: Labels | None = None
     sent_rows: Indices | None = None
+
+
+class ColumnSummary(BaseModel):
+    name: str = Field(description="As `label_column` and `columns` take it.")
+    kind: Kind = Field(description="Only `number`, `date` and `text` are used by default.")
+    distinct: int = Field(description="How many different values it holds.")
+
+
+class Columns(BaseModel):
+    """What a table holds, as training would see it."""
+
+    rows: int
+    columns: list[ColumnSummary]
+    label_column: str | None = Field(description="The default label; null if one must be named.")

@@ -51,6 +51,7 @@ class TextColumn(_Column):
 
     kind: Literal["text"] = "text"
     categories: tuple[str, ...] = Field(min_length=1, strict=False)
+    respelled: dict[str, str] = Field({}, description="Other spellings met, and their categories.")
     fill: str = Field(description="Stands in for a missing cell: the commonest category.")
     filled: Count = Field(0, description="How many training cells were filled in.")
 

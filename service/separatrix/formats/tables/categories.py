@@ -1,0 +1,140 @@
+"""Columns of text: as categories, and as labels."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from separatrix.errors import InvalidData
+from separatrix.formats.labels import Labels, check_class_count, sorted_labels
+from separatrix.formats.tables.spelling import category_key
+from separatrix.formats.tables.table import Cells, known_count, missing_rows
+from separatrix.formats.wording import quoted
+from separatrix.learning.arrays import Indices, Mask
+from separatrix.learning.dataset import Label
+from separatrix.limits import Limits
+
+MISSING, UNSEEN = -1, -2
+"""Codes for cells that are in no category."""
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,100}").fullmatch
+_DECIMAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?").fullmatch
+_ZERO_PADDED = re.compile(r"0[0-9]+").fullmatch
+_BOOLEANS = {"true": True, "false": False}
+
+
+class Categories(NamedTuple):
+    names: tuple[str, ...]
+    respelled: dict[str, str]
+
+
+def find_categories(text: pa.ChunkedArray) -> Categories:
+    """Spellings that differ only in case or spacing are one category, named by the commonest."""
+    counts: Counter[str] = Counter()
+    for entry in text.drop_null().value_counts().to_pylist():
+        counts[unicodedata.normalize("NFC", entry["values"])] += entry["counts"]
+    named: dict[str, str] = {}
+    respelled = {}
+    for spelling in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
+        name = named.setdefault(category_key(spelling), spelling)
+        if name != spelling:
+            respelled[spelling] = name
+    return Categories(tuple(sorted(named.values())), respelled)
+
+
+def category_codes(text: pa.ChunkedArray, categories: Sequence[str]) -> Indices:
+    """Each cell's position in `categories`, or MISSING, or UNSEEN."""
+    distinct = text.unique().drop_null()
+    known = {category_key(name): code for code, name in enumerate(categories)}
+    keys = (category_key(unicodedata.normalize("NFC", cell.as_py())) for cell in distinct)
+    codes = np.array([*(known.get(key, UNSEEN) for key in keys), MISSING], np.int64)
+    return codes[_positions(text, distinct)]
+
+
+def unlabelled_rows(cells: Cells) -> Mask:
+    if cells.json_types == {float}:
+        return np.asarray(pc.is_null(cells.values, nan_is_null=True).to_numpy(), bool)
+    return missing_rows(_label_text(cells))
+
+
+def read_label_cells(cells: Cells, rows: Indices | None, as_text: bool, limits: Limits) -> Labels:
+    """The labels of `rows`, which all have one: numbers or booleans if they all read so."""
+    text = _label_text(cells) if rows is None else _label_text(cells).take(rows)
+    distinct = text.unique()
+    if len(distinct) > 10 * limits.max_classes:  # fewer could be spellings of few enough classes
+        check_class_count(len(distinct), limits)
+    codes = _positions(text, distinct)
+    spellings: list[str] = distinct.to_pylist()
+
+    def place(row: int) -> str:
+        return cells.place(row if rows is None else int(rows[row]))
+
+    values: Sequence[Label]
+    if cells.json_types:
+        values = _json_labels(cells, spellings)
+    else:
+        spellings = [unicodedata.normalize("NFC", spelling) for spelling in spellings]
+        values = spellings if as_text else _typed(spellings) or spellings
+        if not as_text and values is spellings and (slip := _slip(spellings, np.bincount(codes))):
+            code, cause = slip
+            raise InvalidData(
+                f"The label {quoted(spellings[code])} at {place(int(np.argmax(codes == code)))} "
+                f"{cause}. Correct it; or, if it is a class, list the column in text_columns."
+            )
+    return sorted_labels(values, codes, place, limits)
+
+
+def is_identifier(text: pa.ChunkedArray) -> bool:
+    """Whether nearly every cell differs, so that the column says nothing about another row."""
+    count, distinct = known_count(text), pc.count_distinct(text).as_py()
+    return count > 2 and bool(distinct > 0.9 * count or distinct > max(100, count / 2))
+
+
+def _label_text(cells: Cells) -> pa.ChunkedArray:
+    if cells.json_types == {str}:  # JSON has null for a missing label, so NA is a class
+        return pc.if_else(pc.equal(cells.values, ""), None, cells.values)
+    return cells.text
+
+
+def _positions(text: pa.ChunkedArray, distinct: pa.Array) -> Indices:
+    return np.asarray(pc.index_in(text, distinct).fill_null(-1).to_numpy(), np.int64)
+
+
+def _json_labels(cells: Cells, spellings: list[str]) -> Sequence[Label]:
+    if cells.json_types == {str}:
+        return spellings
+    if cells.json_types == {float}:
+        return list(map(float, spellings))
+    typed = _typed(spellings) if str not in cells.json_types else None
+    if typed is None:
+        raise InvalidData(
+            f"The labels in column {quoted(cells.name)} are of mixed types, or not finite. Send "
+            "all strings, all numbers or all booleans."
+        )
+    return typed
+
+
+def _typed(spellings: list[str]) -> Sequence[Label] | None:
+    if all(spelling.lower() in _BOOLEANS for spelling in spellings):
+        return [_BOOLEANS[spelling.lower()] for spelling in spellings]
+    if all(map(_DECIMAL, spellings)) and not any(map(_ZERO_PADDED, spellings)):
+        return [int(s) if _INTEGER(s) else float(s.replace(",", ".")) for s in spellings]
+    return None
+
+
+def _slip(spellings: list[str], counts: Indices) -> tuple[int, str] | None:
+    """A label that looks like a typing error, and why. It would become a class of its own."""
+    words = [code for code, spelling in enumerate(spellings) if not _DECIMAL(spelling)]
+    if words and counts.sum() > 2 and counts[words].sum() <= max(1, counts.sum() / 20):
+        return words[0], "is not a number, in a column of numbers"
+    commonest: dict[str, str] = {}
+    for code in np.argsort(-counts, kind="stable").tolist():
+        usual = commonest.setdefault(category_key(spellings[code]), spellings[code])
+        if usual != spellings[code]:
+            return code, f"differs from {quoted(usual)} only in letter case or spacing"
+    return None

@@ -1,0 +1,98 @@
+"""Columns of numbers, with either decimal mark."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from separatrix.errors import InvalidData
+from separatrix.formats.tables.spelling import GROUPING, MISSING_NUMBER, number_pattern
+from separatrix.formats.tables.table import Cells, blanked, cast_numbers, matching, true_count
+from separatrix.learning.arrays import Vector
+from separatrix.learning.columns import DecimalMark
+from separatrix.learning.threads import cores
+
+_MARKS: tuple[DecimalMark, ...] = (".", ",")
+_PROBE = 64
+
+
+class Numbers(NamedTuple):
+    columns: list[Vector]
+    """NaN where a cell is missing."""
+    decimal: DecimalMark
+
+
+def read_numbers(
+    columns: Sequence[Cells], stated: DecimalMark | None, expected: DecimalMark | None = None
+) -> Numbers:
+    """A column like 1,234 follows the columns that can be read in one way only, or `expected`."""
+    plain = [cells.plain_numbers for cells in columns if cells.plain_numbers is not None]
+    if len(plain) == len(columns) and "," not in (stated, expected):
+        return Numbers(plain, ".")
+    readings = cores.map(lambda cells: _readings(cells, stated), columns)
+    shown = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    evident = next(iter(shown)) if len(shown) == 1 else None
+    numbers = [
+        _chosen(cells, reading, evident or (None if shown else _assumed(cells, expected)))
+        for cells, reading in zip(columns, readings, strict=True)
+    ]
+    return Numbers(numbers, "," if "," in shown else ".")
+
+
+def _assumed(cells: Cells, expected: DecimalMark | None) -> DecimalMark | None:
+    """With nothing to go by, 1.234 has a decimal point, unless training had decimal commas."""
+    if pc.any(pc.match_substring(cells.text, ",")).as_py():
+        return expected
+    return None if expected == "," else "."
+
+
+def _readings(cells: Cells, stated: DecimalMark | None) -> dict[DecimalMark, Vector]:
+    if cells.plain_numbers is not None and cells.values.type != pa.string():
+        return dict.fromkeys(_MARKS, cells.plain_numbers)
+    text = blanked(cells.text, MISSING_NUMBER)
+    readings = {}
+    for mark in [stated] if stated else _MARKS:
+        possible = _convert(text[:_PROBE], mark) is not None
+        if possible and (numbers := _convert(text, mark)) is not None:
+            readings[mark] = numbers
+    if not readings:
+        raise _not_a_number(cells, text, stated)
+    return readings
+
+
+def _convert(text: pa.ChunkedArray, mark: DecimalMark) -> Vector | None:
+    other = "," if mark == "." else "."
+    if not pc.any(pc.match_substring(text, other)).as_py():
+        numbers = cast_numbers(text if mark == "." else pc.replace_substring(text, ",", "."))
+        if numbers is not None:
+            return numbers
+    if not pc.all(matching(text, f"^{number_pattern(mark)}$"), min_count=0).as_py():
+        return None
+    ungrouped = pc.replace_substring_regex(text, f"[{other}]|{GROUPING}", "")
+    return cast_numbers(pc.replace_substring(pc.replace_substring(ungrouped, ",", "."), "−", "-"))
+
+
+def _chosen(cells: Cells, readings: dict[DecimalMark, Vector], mark: DecimalMark | None) -> Vector:
+    first, *rest = readings.values()
+    if not rest or np.array_equal(first, rest[0], equal_nan=True):
+        return first
+    if mark:
+        return readings[mark]
+    raise cells.refusal(
+        matching(cells.text, r"\d[.,]\d"),
+        "is ambiguous: its mark may set off decimals or thousands. Set decimal=. or decimal=, "
+        "to say which is the decimal mark.",
+    )
+
+
+def _not_a_number(cells: Cells, text: pa.ChunkedArray, stated: DecimalMark | None) -> InvalidData:
+    marks = [stated] if stated else _MARKS
+    fits = max((matching(text, f"^{number_pattern(mark)}$") for mark in marks), key=true_count)
+    return cells.refusal(
+        pc.invert(fits),
+        "is not a number, in a column of numbers. Write a plain number with the "
+        "column's decimal mark and no symbol or unit, or leave the cell empty. To train on the "
+        "column as categories, list it in text_columns.",
+    )

@@ -1,0 +1,96 @@
+"""The JSON list `records` to a `Table`."""
+
+from collections import defaultdict
+from itertools import chain
+from typing import Any
+
+import orjson
+import pyarrow as pa
+
+from separatrix.errors import InvalidData
+from separatrix.formats.json_points import as_list
+from separatrix.formats.json_text import Piece
+from separatrix.formats.tables.table import Cells, Table
+from separatrix.formats.wording import kind_of, quoted
+from separatrix.limits import Limits
+
+_NULL = type(None)
+
+
+def read_records(field: object, limits: Limits) -> Table:
+    records = as_list(field, "records", 'objects, such as [{"width": 1.5, "label": "a"}]')
+    limits.check("max_rows", len(records), "rows")
+    chunks: dict[str, list[pa.Array]] = {}
+    types: dict[str, set[type]] = defaultdict(set)
+    for piece in records.pieces:
+        objects = _objects(piece)
+        names = dict.fromkeys(chain(chunks, *objects))
+        limits.check_shape(len(records), len(names) - 1)
+        for name in names:
+            values = [record.get(name) for record in objects]
+            found = set(map(type, values)) - {_NULL}
+            types[name] |= found
+            chunk = _chunk(values, found, name, piece.rows.start)
+            chunks.setdefault(name, [pa.nulls(piece.rows.start)]).append(chunk)
+    if not chunks:
+        raise InvalidData("The records are all empty. Give each one a value for each column.")
+    columns = [
+        Cells(name.strip(), position, _joined(parts), "records[{}]".format, frozenset(types[name]))
+        for position, (name, parts) in enumerate(chunks.items())
+    ]
+    return Table("records", columns, len(records))
+
+
+def _objects(piece: Piece) -> list[dict[str, Any]]:
+    text = piece.text
+    try:
+        items: list[Any] = orjson.loads(text)
+        # orjson is the quicker, but hides a repeated key. That leaves a colon unaccounted for.
+        if set(map(type, items)) == {dict} and sum(map(len, items)) == text.count(b":"):
+            return items
+    except orjson.JSONDecodeError:
+        pass
+    items = piece.items()
+    for row, item in enumerate(items, piece.rows.start):
+        if not isinstance(item, dict):
+            raise InvalidData(
+                f"records[{row}] is {kind_of(item)}. Send an object with a key for each column, "
+                "or send lists of numbers as 'points'."
+            )
+    return items
+
+
+def _chunk(values: list[Any], types: set[type], name: str, start: int) -> pa.Array:
+    if types & {list, dict}:
+        row, nested = next(p for p in enumerate(values, start) if isinstance(p[1], list | dict))
+        raise InvalidData(
+            f"records[{row}], column {quoted(name)} is {kind_of(nested)}. Send a number, a "
+            "string, a boolean or null."
+        )
+    try:
+        name.encode()
+        return _array(values, types)
+    except UnicodeError:
+        raise InvalidData(
+            f"Column {quoted(name)} of records holds broken Unicode: half of a surrogate pair. "
+            "Send whole characters."
+        ) from None
+
+
+def _array(values: list[Any], types: set[type]) -> pa.Array:
+    if types <= {int, float}:
+        try:
+            return pa.array(values, pa.float64() if float in types else pa.int64())
+        except (pa.ArrowInvalid, OverflowError):  # integers that only text holds exactly
+            pass
+    return pa.array(values if types == {str} else list(map(_as_text, values)), pa.string())
+
+
+def _as_text(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else str(value).lower()
+
+
+def _joined(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    types = {chunk.type for chunk in chunks if chunk.null_count < len(chunk)}
+    common = types.pop() if len(types) == 1 else pa.string()
+    return pa.chunked_array([chunk.cast(common) for chunk in chunks])

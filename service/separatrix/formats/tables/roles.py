@@ -1,0 +1,108 @@
+"""What each column of a training table is: the label, numbers, dates, categories or no use."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow.compute as pc
+
+from separatrix.errors import InvalidSetting
+from separatrix.formats.options import ReadingOptions
+from separatrix.formats.request import Kind
+from separatrix.formats.tables.categories import is_identifier
+from separatrix.formats.tables.spelling import DATE, LABEL_NAMES, MISSING_NUMBER, QUANTITY
+from separatrix.formats.tables.table import Cells, Table, blanked, known_count, matching, true_count
+from separatrix.formats.wording import quoted
+from separatrix.learning.columns import LabelColumn
+from separatrix.learning.threads import cores
+
+_UNNAMED = re.compile(r"(Unnamed: 0(\.\d+)?|\.\.\.1|#)?").fullmatch
+_ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)").fullmatch
+
+
+def column_kinds(table: Table, options: ReadingOptions) -> dict[Cells, Kind]:
+    as_text = {table.find(name, "text_columns") for name in options.text_columns or ()}
+
+    def kinds(part: slice) -> list[Kind]:
+        return ["text" if c in as_text else _kind(c, table) for c in table.columns[part]]
+
+    parts = cores.split(kinds, len(table.columns), 30 * table.rows)
+    return dict(zip(table.columns, (kind for part in parts for kind in part), strict=True))
+
+
+def choose_label(table: Table, kinds: Mapping[Cells, Kind], options: ReadingOptions) -> LabelColumn:
+    if options.label_column is not None:
+        cells = table.find(options.label_column, "label_column")
+        return LabelColumn(name=cells.name, position=cells.position, chosen_by="label_column")
+    if guess := guess_label(table, kinds):
+        _refuse_measurements(table, table.columns[guess.position])
+        return guess
+    raise InvalidSetting(
+        "It isn't clear which column holds the labels: none is named label, class, target or y, "
+        f"and none is the only text column. Set label_column to one of them. {table.listing}",
+        columns=[cells.name[:100] for cells in table.columns[:1000]],
+    )
+
+
+def guess_label(table: Table, kinds: Mapping[Cells, Kind]) -> LabelColumn | None:
+    for name in LABEL_NAMES:
+        if cells := table.named(name):
+            return LabelColumn(name=cells.name, position=cells.position, chosen_by="name")
+    texts = [cells for cells in table.columns if kinds[cells] == "text"]
+    if len(texts) == 1:
+        name, position = texts[0].name, texts[0].position
+        return LabelColumn(name=name, position=position, chosen_by="only_text_column")
+    filled = [cells for cells in table.columns if kinds[cells] != "empty"]
+    if filled and not table.header:
+        name, position = filled[-1].name, filled[-1].position
+        return LabelColumn(name=name, position=position, chosen_by="last_column")
+    return None
+
+
+def _refuse_measurements(table: Table, cells: Cells) -> None:
+    """A y that is a coordinate, or a last column that is a feature, would train nonsense."""
+    numbers = cells.plain_numbers
+    if numbers is None or not (np.floor(numbers) < numbers).any():
+        return
+    if len(np.unique(numbers)) > max(2, min(table.rows / 2, 20)):
+        raise InvalidSetting(
+            f"Column {quoted(cells.name)} would be the label, but it holds measurements rather "
+            f"than classes. Set label_column to the column of classes. {table.listing}"
+        )
+
+
+def _kind(cells: Cells, table: Table) -> Kind:
+    kind = _contents(cells)
+    if table.header and cells.position == 0 and _UNNAMED(cells.heading) and _are_whole(cells):
+        return "row_numbers"
+    if kind == "number" and _ID_NAME(cells.heading) and _are_whole(cells):
+        return "identifiers" if pc.count_distinct(cells.values).as_py() == table.rows else kind
+    return "identifiers" if kind == "text" and is_identifier(cells.text) else kind
+
+
+def _are_whole(cells: Cells) -> bool:
+    numbers = cells.plain_numbers
+    return numbers is not None and bool((np.floor(numbers) == numbers).all())
+
+
+def _contents(cells: Cells) -> Kind:
+    """By a vote, so that a stray word is an error in a column of numbers, and not a category."""
+    if cells.plain_numbers is not None:
+        first_known = not np.isnan(cells.plain_numbers[0])
+        return "number" if first_known or not np.isnan(cells.plain_numbers).all() else "empty"
+    text = blanked(cells.text, MISSING_NUMBER)
+    if not known_count(text):
+        return "text" if known_count(cells.text) else "empty"
+    voters = text.drop_null()
+    voters = voters.take(np.linspace(0, len(voters) - 1, min(len(voters), 2000), dtype=int))
+    if 2 * true_count(matching(voters, DATE)) >= len(voters):
+        return "date"
+    numbers = matching(voters, QUANTITY)
+    if 2 * true_count(numbers) < len(voters):
+        return "text"
+    # Codes such as ticket numbers: whole numbers among many different words with digits in them.
+    codes = pc.and_not(matching(voters, r"\d"), numbers)
+    many_codes = len(voters.filter(codes).unique()) > max(20, len(voters) / 10)
+    return (
+        "text" if many_codes and not true_count(matching(voters, r"^-?\d*[.,]\d+$")) else "number"
+    )

@@ -1,0 +1,51 @@
+"""How people write numbers, dates, gaps and names. Python and Arrow both run these patterns."""
+
+import re
+import unicodedata
+
+LABEL_NAMES = ("label", "class", "target", "y")
+
+MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?")
+MISSING_NUMBER = (*MISSING_TEXT, "na", "N/a", "NAN", "Null", "None", "none", "NaT", "-", "--", ".")
+
+GROUPING = "[ '’\u00a0\u202f\u2009]"  # noqa: RUF001
+
+
+def number_pattern(mark: str) -> str:
+    """A number with this decimal mark, and perhaps with its thousands set apart."""
+    other = "," if mark == "." else "."
+    whole = rf"(\d+|[1-9]\d{{0,2}}(([{other}]\d{{3}})+|({GROUPING}\d{{3}})+))"
+    return rf"([-+−]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+−]?\d+)?)"
+
+
+_NUMBER = f"({number_pattern('.')}|{number_pattern(',')}|[-+]?(?i:inf|infinity))"
+_CURRENCY = "([$€£¥₹] ?)"
+_UNIT = "([ \u00a0]?[%$€£¥₹)-]|[ \u00a0][a-zA-Z°µ/²³]{1,4})"
+QUANTITY = rf"^[-(]?{_CURRENCY}?{_NUMBER}{_UNIT}?$"
+"""A number, or one with a symbol or unit that must not make it pass for a category."""
+
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}[.]?"
+_YEAR = r"(\d{4}|\d\d)"
+_DAY = "|".join(
+    [
+        r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+        rf"\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?[.]\d\d?[.]\d{{4}}|\d\d[.]\d\d[.]\d\d",
+        rf"\d\d?[-. ] ?{_MONTH}[-, ] ?{_YEAR}|{_MONTH} \d\d?,? \d{{4}}",
+    ]
+)
+_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[aApP][mM])?( ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?))?"
+DATE = rf"^(?P<day>{_DAY})(,?[T ](?P<time>{_TIME}))?$"
+
+is_value = re.compile(f"{QUANTITY}|{DATE}").match
+"""Whether a cell is a number or a date, and so no column's name."""
+
+
+def folded(name: str) -> str:
+    """What is left of a name or category when letter case and spacing don't count."""
+    plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ")
+    return " ".join(plain.split()).removesuffix(".")
+
+
+def category_key(text: str) -> str:
+    """Case counts in short codes, such as the genotypes Aa and AA."""
+    return folded(text) if len(text) > 2 else text

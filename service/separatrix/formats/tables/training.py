@@ -1,0 +1,159 @@
+"""A table to a `Dataset`, with an `Encoding` that records each decision."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow.compute as pc
+
+from separatrix.errors import InvalidData, InvalidSetting, LimitExceeded
+from separatrix.formats.options import ReadingOptions, checked_names
+from separatrix.formats.request import Kind
+from separatrix.formats.tables.categories import category_codes, find_categories, read_label_cells
+from separatrix.formats.tables.dates import Dates, read_dates
+from separatrix.formats.tables.features import assemble, check_numbers, gaps_in, usable_rows
+from separatrix.formats.tables.numbers import read_numbers
+from separatrix.formats.tables.roles import choose_label, column_kinds
+from separatrix.formats.tables.table import Cells, Table, missing_rows
+from separatrix.formats.wording import quoted
+from separatrix.learning import columns as encoded
+from separatrix.learning.arrays import Indices, Vector
+from separatrix.learning.columns import Column, DateColumn, NumberColumn, TextColumn
+from separatrix.learning.dataset import Dataset
+from separatrix.learning.threads import cores
+from separatrix.limits import Limits
+
+
+def training_set(table: Table, options: ReadingOptions, limits: Limits) -> Dataset:
+    kinds = column_kinds(table, options)
+    label_column = choose_label(table, kinds, options)
+    label = table.columns[label_column.position]
+    used = _feature_columns(table, kinds, label, options)
+    _apply_names(table, used, options.feature_names)
+
+    numeric = [cells for cells in used if used[cells] == "number"]
+    numbers = read_numbers(numeric, options.decimal)
+    dates = {c: read_dates(c, options.date_order) for c in used if used[c] == "date"}
+    values = dict(zip(numeric, numbers.columns, strict=True)) | {c: dates[c].days for c in dates}
+    gaps = {c: gaps_in(values[c]) if c in values else missing_rows(c.text) for c in used}
+    for cells in numeric:
+        check_numbers(cells, values[cells], gaps[cells])
+
+    missing = options.missing or "impute"
+    rows, unlabelled = usable_rows(table.rows, label, gaps, missing)
+    as_text = label in {table.find(name, "text_columns") for name in options.text_columns or ()}
+    labels = read_label_cells(label, rows, as_text, limits)
+
+    def fit(cells: Cells) -> tuple[Column, Vector | Indices]:
+        if cells not in values:
+            return _fit_text(cells, rows, limits)
+        kept = values[cells] if rows is None else values[cells][rows]
+        return _fit_numbers(cells, kept, dates.get(cells)), kept
+
+    columns, cells_kept = zip(*cores.map(fit, list(used)), strict=True)
+    points = assemble(columns, cells_kept, limits)
+    encoding = encoded.Encoding(
+        format=table.format,
+        rows=table.rows,
+        rows_without_label=unlabelled,
+        rows_dropped=table.rows - unlabelled - len(points),
+        delimiter=table.delimiter,
+        decimal=numbers.decimal,
+        header=table.header,
+        title_lines=table.title_lines,
+        missing=missing,
+        label_column=label_column,
+        columns=columns,
+        ignored_columns=_ignored(kinds, {label, *used}),
+    )
+    named = table.header or options.feature_names or points.shape[1] > len(columns)
+    names = tuple(name for column in columns for name in encoded.feature_names(column))
+    return Dataset(
+        points,
+        *labels,
+        sent_rows=rows,
+        feature_names=names if named else None,
+        encoding=encoding,
+        gaps={at: gaps_in(cells_kept[at]) for at, column in enumerate(columns) if column.filled},
+    )
+
+
+def _feature_columns(
+    table: Table, kinds: Mapping[Cells, Kind], label: Cells, options: ReadingOptions
+) -> dict[Cells, Kind]:
+    used: dict[Cells, Kind] = {}
+    for cells in [table.find(name, "columns") for name in options.columns or ()]:
+        if cells in used:
+            raise InvalidSetting(f"columns has {quoted(cells.name)} twice. List each column once.")
+        if kinds[cells] in ("row_numbers", "identifiers"):  # asked for by name, so kept
+            used[cells] = "text" if cells.plain_numbers is None else "number"
+        else:
+            used[cells] = kinds[cells]
+    used = {
+        cells: kind
+        for cells, kind in (used or kinds).items()
+        if cells is not label and kind in ("number", "date", "text")
+    }
+    if not used:
+        raise InvalidData(
+            f"No column is left to learn from, with {quoted(label.name)} as the label and without "
+            f"empty columns, row numbers and identifiers. {table.listing} If that is not how the "
+            "file is laid out, set delimiter or label_column."
+        )
+    for cells in used:
+        table.named(cells.name)  # refuses a name that a query couldn't tell from another
+    return used
+
+
+def _apply_names(table: Table, used: Mapping[Cells, Kind], names: list[str] | None) -> None:
+    if names is not None and table.header:
+        raise InvalidSetting("feature_names does not apply to a table with a header. Leave it out.")
+    if names is not None:
+        for cells, name in zip(used, checked_names(names, len(used)), strict=True):
+            cells.heading = name
+
+
+def _fit_numbers(cells: Cells, numbers: Vector, dates: Dates | None) -> Column:
+    known = numbers[~np.isnan(numbers)]
+    fill = float(np.median(known, overwrite_input=True)) if len(known) else 0.0
+    name, position, filled = cells.name, cells.position, len(numbers) - len(known)
+    if dates is None:
+        return NumberColumn(name=name, position=position, fill=fill, filled=filled)
+    order = dates.order
+    return DateColumn(name=name, position=position, fill=fill, filled=filled, date_order=order)
+
+
+def _fit_text(cells: Cells, rows: Indices | None, limits: Limits) -> tuple[TextColumn, Indices]:
+    text = cells.text if rows is None else cells.text.take(rows)
+    distinct = pc.count_distinct(text).as_py()
+    if distinct > limits.max_features or distinct * len(text) > limits.max_cells:
+        raise LimitExceeded(
+            f"Column {quoted(cells.name)} has {distinct:,} different texts, and a feature for each "
+            "would pass the limit on features or cells. Leave it out by listing the others in "
+            "columns."
+        )
+    names, respelled = find_categories(text)
+    names = names or ("",)  # its only cells were in skipped rows
+    codes = category_codes(text, names)
+    column = TextColumn(
+        name=cells.name,
+        position=cells.position,
+        categories=names,
+        respelled=respelled,
+        fill=names[np.bincount(codes[codes >= 0], minlength=1).argmax()],
+        filled=text.null_count,
+    )
+    return column, codes
+
+
+def _ignored(kinds: Mapping[Cells, Kind], used: set[Cells]) -> tuple[encoded.IgnoredColumn, ...]:
+    return tuple(
+        encoded.IgnoredColumn(
+            name=cells.name,
+            position=cells.position,
+            reason="not_in_columns"
+            if kind == "number" or kind == "date" or kind == "text"
+            else kind,
+        )
+        for cells, kind in kinds.items()
+        if cells not in used
+    )
