@@ -15,9 +15,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from separatrix.learning.arrays import Matrix
+from separatrix.learning.arrays import Indices, Matrix
 from separatrix.learning.boundary import Boundary
 from separatrix.learning.dataset import Label
+from separatrix.learning.decision import Support
 from separatrix.learning.model import Model
 
 _COLOURS = ["#2b6fdb", "#e8710a", "#12996b", "#b54fc4", "#c9a100", "#d6455d", "#1aa3bd"]
@@ -52,7 +53,7 @@ def _figure(model: Model, geometry: Boundary) -> Figure:
         loc="upper left",
         bbox_to_anchor=(0.735, 0.89),
         frameon=False,
-        fontsize=10 if len(entries) < 20 else 7.5,
+        fontsize=10 if len(entries) < 18 else 6.5,
     )
     return figure
 
@@ -80,6 +81,7 @@ def _frame(axes: Axes, model: Model, geometry: Boundary) -> None:
 
 def _classes(axes: Axes, model: Model, geometry: Boundary) -> list[tuple[Artist, str]]:
     """Each class's region and its sample of the training points."""
+    points, codes = _shown_rows(model)
     regions = {region.label: region.polygons for region in geometry.regions}
     styles = islice(zip(cycle(_COLOURS), cycle(_MARKERS)), len(model.classes))
     entries: list[tuple[Artist, str]] = []
@@ -87,9 +89,8 @@ def _classes(axes: Axes, model: Model, geometry: Boundary) -> list[tuple[Artist,
         rings = [Path(ring, closed=True) for polygon in regions.get(label, []) for ring in polygon]
         outline = Path.make_compound_path(*rings)
         axes.add_artist(PathPatch(outline, facecolor=colour, alpha=0.16, linewidth=0))
-        sketch = model.sketch
-        points = sketch.points[sketch.codes == code] if sketch else np.empty((0, model.n_features))
-        marks = _marks(points, geometry, marker=marker, color=colour, mec="white", mew=0.4, ms=5)
+        style = {"marker": marker, "color": colour, "mec": "white", "mew": 0.4, "ms": 5}
+        marks = _marks(points[codes == code], geometry, **style)
         entries.append((axes.add_artist(marks), _text(label, 22)))
     return entries
 
@@ -109,11 +110,29 @@ def _paths(axes: Axes, geometry: Boundary) -> list[tuple[Artist, str]]:
 def _support(axes: Axes, model: Model, geometry: Boundary) -> list[tuple[Artist, str]]:
     if not model.support:
         return []
-    points = model.support.points
-    shown = points[np.linspace(0, len(points) - 1, min(len(points), _MOST_RINGS)).astype(int)]
-    rings = _marks(shown, geometry, marker="o", mfc="none", mec=_INK, mew=0.7, ms=9.5)
-    count = f"\n({len(shown)} of {len(points):,})" if len(shown) < len(points) else ""
+    shown, total = model.support.points[_ringed(model.support)], len(model.support.rows)
+    crowded = len(shown) > 150
+    style = {"mew": 0.4, "ms": 7.5, "alpha": 0.6} if crowded else {"mew": 0.7, "ms": 9.5}
+    rings = _marks(shown, geometry, marker="o", mfc="none", mec=_INK, **style)
+    count = f"\n({len(shown)} of {total:,})" if len(shown) < total else ""
     return [(axes.add_artist(rings), f"support vectors{count}")]
+
+
+def _ringed(support: Support) -> Indices:
+    total = len(support.rows)
+    return np.linspace(0, total - 1, min(total, _MOST_RINGS)).astype(np.int64)
+
+
+def _shown_rows(model: Model) -> tuple[Matrix, Indices]:
+    """The model's sample, and the ringed vectors, which the sample may not hold."""
+    points, codes = [np.empty((0, model.n_features))], [np.empty(0, np.int64)]
+    if model.sketch:
+        points.append(model.sketch.points)
+        codes.append(model.sketch.codes)
+    if model.support:
+        points.append(model.support.points[_ringed(model.support)])
+        codes.append(model.support.codes[_ringed(model.support)])
+    return np.concatenate(points), np.concatenate(codes)
 
 
 def _marks(points: Matrix, geometry: Boundary, **style: object) -> Line2D:

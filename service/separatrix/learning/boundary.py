@@ -94,7 +94,7 @@ def _trace(
     vectors = plane.project(decision.support.points)
     if n_classes > 2:
         grid = sample(surface.classes, plane.window, resolution, vectors)
-        return {0: class_partition(grid, surface.classes)}
+        return {0: class_partition(grid, surface)}
     grid = sample(surface.scores, plane.window, resolution, vectors)
     return {level: level_partition(grid, surface.scores, level) for level in levels}
 

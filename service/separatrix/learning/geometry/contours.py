@@ -17,6 +17,7 @@ from separatrix.learning.arrays import Indices, Matrix, Vector
 from separatrix.learning.geometry.grid import Grid
 from separatrix.learning.geometry.rings import OUTSIDE, Partition, Ring
 from separatrix.learning.geometry.roots import crossings
+from separatrix.learning.geometry.surface import Surface
 
 Classifier = Callable[[Matrix], Indices]
 
@@ -42,18 +43,19 @@ def level_partition(grid: Grid, scores: Callable[[Matrix], Vector], level: int) 
     return outlines.of([1] if level else [0, 1])
 
 
-def class_partition(grid: Grid, classes: Classifier) -> Partition:
+def class_partition(grid: Grid, surface: Surface) -> Partition:
     """`grid` holds classes."""
     starts, ends = _changing_edges(grid.values)
-    at_ends, ones = grid.values[*ends], np.ones(ends.shape[1])
+    classes, rivals = grid.values[*ends], grid.values[*starts]
+    # The ends keep the grid's verdict, even where round-off would now give another.
     places = crossings(
-        lambda points, edges: np.where(classes(points) == at_ends[edges], 1.0, -1.0),
+        lambda points, edges: surface.lead(points, classes[edges], rivals[edges]),
         grid.places(*starts),
         grid.places(*ends),
-        -ones,
-        ones,
+        -np.abs(surface.lead(grid.places(*starts), classes, rivals)),
+        np.abs(surface.lead(grid.places(*ends), classes, rivals)),
     )
-    outlines = _Outlines(grid, grid.values, starts + ends, places, classes)
+    outlines = _Outlines(grid, grid.values, starts + ends, places, surface.classes)
     return outlines.of(np.unique(grid.values).tolist())
 
 

@@ -13,7 +13,7 @@ from separatrix.learning.geometry.view import Window
 Samples = NDArray[Any]
 Sampler = Callable[[Matrix], Samples]
 
-_MOST_EXTRA_LINES = 400
+_MOST_ISLANDS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ def sample(function: Sampler, window: Window, resolution: int, landmarks: Matrix
     landmarks = landmarks[inside][: resolution**2]
     if not len(landmarks):
         return grid
-    missed = _missed(grid, landmarks, function(landmarks))[: min(_MOST_EXTRA_LINES, 4 * resolution)]
+    missed = _missed(grid, landmarks, function(landmarks), resolution)
     return _with_lines_through(missed, grid, function) if len(missed) else grid
 
 
@@ -50,15 +50,17 @@ def _evaluate(function: Sampler, xs: Vector, ys: Vector) -> Samples:
     return function(places.reshape(-1, 2)).reshape(len(ys), len(xs))
 
 
-def _missed(grid: Grid, landmarks: Matrix, values: Samples) -> Matrix:
-    """Those that the fewest corners agree with come first."""
+def _missed(grid: Grid, landmarks: Matrix, values: Samples, resolution: int) -> Matrix:
+    """Lines cost time. Islands may have many, and landmarks that are only near a border a few."""
     columns = np.searchsorted(grid.xs, landmarks[:, 0]) - np.array([[0], [1], [0], [1]])
     rows = np.searchsorted(grid.ys, landmarks[:, 1]) - np.array([[0], [0], [1], [1]])
     corners = grid.values[rows, columns]
     if values.dtype.kind == "f":
         corners, values = corners > 0, values > 0
     agreeing = (corners == values).sum(axis=0)
-    return landmarks[np.argsort(agreeing, kind="stable")[: np.count_nonzero(agreeing < 4)]]
+    islands = min(np.count_nonzero(agreeing == 0), 4 * resolution, _MOST_ISLANDS)
+    others = min(np.count_nonzero((agreeing > 0) & (agreeing < 4)), max(resolution // 6, islands))
+    return landmarks[np.argsort(agreeing, kind="stable")[: min(islands + others, _MOST_ISLANDS)]]
 
 
 def _with_lines_through(places: Matrix, grid: Grid, function: Sampler) -> Grid:

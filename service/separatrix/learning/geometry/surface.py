@@ -25,11 +25,29 @@ class Surface:
         return np.ascontiguousarray(self._pair_scores(places)[:, 0])
 
     def classes(self, places: Matrix) -> Indices:
+        parts = (self._pair_scores(places[part]) for part in self._parts(len(places)))
+        return np.concatenate([self._winners(scores) for scores in parts])
+
+    def lead(self, places: Matrix, classes: Indices, rivals: Indices) -> Vector:
+        """Positive where each place has its class of `classes`, and otherwise negative.
+
+        Its size is the score against `rivals`, so it is smooth across most borders of the two.
+        """
+        first, second = np.minimum(classes, rivals), np.maximum(classes, rivals)
+        pairs = first * (2 * self.n_classes - first - 3) // 2 + second - 1
+        leads = np.empty(len(places))
+        for part in self._parts(len(places)):
+            scores = self._pair_scores(places[part])
+            sizes = np.abs(scores[np.arange(len(scores)), pairs[part]]) + np.finfo(float).tiny
+            leads[part] = np.where(self._winners(scores) == classes[part], sizes, -sizes)
+        return leads
+
+    def _parts(self, count: int) -> list[slice]:
         step = max(1, _SCORES_AT_ONCE // len(self.decision.biases))
-        parts = np.split(places, range(step, len(places), step))
-        return np.concatenate(
-            [class_scores(self._pair_scores(part), self.n_classes).argmax(axis=1) for part in parts]
-        )
+        return [slice(start, start + step) for start in range(0, count, step)]
+
+    def _winners(self, pair_scores: Matrix) -> Indices:
+        return np.asarray(class_scores(pair_scores, self.n_classes).argmax(axis=1))
 
     def _pair_scores(self, places: Matrix) -> Matrix:
         points = np.empty((len(places), len(self.at)))

@@ -157,7 +157,7 @@ def _home(model: Model, axes: list[int], at: Vector) -> Matrix:
     else:
         landmarks = _along(axes, model.decision.support.points)
     lowest, highest = landmarks.min(axis=0), landmarks.max(axis=0)
-    around_constant = np.maximum(1, np.abs(lowest) * 1e-9)
+    around_constant = np.maximum(1, np.abs(lowest) * 1e-12)
     padding = np.where(highest > lowest, (highest - lowest) * _PADDING, around_constant)
     return np.array([lowest - padding, highest + padding])
 

@@ -1,0 +1,79 @@
+// Plays a perceptron's updates. They are fetched when first wanted, not on every drag.
+
+import { call } from "./api.js";
+import { byId, reporting } from "./dom.js";
+import { count } from "./format.js";
+import { requestBody } from "./scene.js";
+import { state, update, watch } from "./store.js";
+
+const histories = new WeakMap();
+let timer = null;
+
+/** Positions count the updates from 0. The one after the last is the finished model. */
+const end = () => state.result?.model?.training?.updates ?? 0;
+const position = () => state.replay?.position ?? end();
+
+async function updatesOf(scene) {
+  if (!histories.has(scene)) {
+    const json = { ...requestBody(scene), history: true };
+    histories.set(scene, call("preview", { json }));
+  }
+  try {
+    return (await histories.get(scene)).history.items;
+  } catch (problem) {
+    histories.delete(scene);
+    pause();
+    throw problem;
+  }
+}
+
+async function seek(wanted) {
+  const { scene } = state;
+  const step = (await updatesOf(scene))[wanted];
+  if (scene !== state.scene) return;
+  if (!step) pause();
+  const classes = step?.classes ?? state.result.model.classes;
+  update({ replay: step ? { ...step, classes, position: wanted, cause: scene.points[step.index].id } : null });
+}
+
+function pause() {
+  clearInterval(timer);
+  timer = null;
+  byId("play").textContent = "Play";
+}
+
+/** Slow enough to follow when there are few updates, and over in about ten seconds. */
+async function play() {
+  const delay = Math.min(Math.max(10_000 / end(), 40), 700);
+  const stride = Math.ceil(end() / 250);
+  timer = setInterval(reporting(() => seek(state.replay ? position() + stride : 0)), delay);
+  byId("play").textContent = "Pause";
+  await seek(state.replay ? position() : 0);
+}
+
+function jump(target) {
+  return reporting(() => {
+    pause();
+    return seek(target());
+  });
+}
+
+function draw({ scene, replay }) {
+  // The updates can only be replayed on all the rows that made them.
+  const isWhole = !scene.saved || (scene.source.rows === scene.source.shown && scene.source.features === 2);
+  byId("player").hidden = scene.settings.algorithm !== "perceptron" || !isWhole;
+  for (const control of byId("player").querySelectorAll("button, input")) control.disabled = !end();
+  Object.assign(byId("step"), { max: end(), value: position() });
+  byId("step-text").textContent = replay
+    ? `Update ${count(position() + 1)} of ${count(end())}, epoch ${count(replay.epoch)}`
+    : `Result after ${count(end())} updates`;
+}
+
+export function startPlayer() {
+  byId("play").addEventListener("click", reporting(async () => (timer ? pause() : play())));
+  byId("step-back").addEventListener("click", jump(() => Math.max(position() - 1, 0)));
+  byId("step-on").addEventListener("click", jump(() => (state.replay ? position() + 1 : 0)));
+  byId("step").addEventListener("input", jump(() => byId("step").valueAsNumber));
+  watch(["scene"], pause);
+  watch(["scene", "result", "replay"], draw);
+}
