@@ -1,6 +1,7 @@
 """The `separatrix` command. Worker processes import this module too, so it imports little."""
 
 import argparse
+import gc
 import getpass
 import os
 import signal
@@ -72,7 +73,7 @@ def _serve() -> None:
     with ExitStack() as cleanup:
         _prepare(settings, cleanup)
         uvicorn.run(
-            "separatrix.api.app:create_app",
+            "separatrix.cli:load_app",
             factory=True,
             host=settings.host,
             port=settings.port,
@@ -87,6 +88,18 @@ def _serve() -> None:
             timeout_graceful_shutdown=int(settings.drain_seconds) + 2,
             timeout_worker_healthcheck=60,
         )
+
+
+def load_app() -> object:
+    """What imports make lives for good. Not searching it for garbage saves a quarter of a start."""
+    gc.disable()
+    from separatrix.api.app import create_app
+
+    try:
+        return create_app()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _prepare(settings: Settings, cleanup: ExitStack) -> None:

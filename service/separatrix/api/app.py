@@ -26,12 +26,14 @@ from separatrix.api import (
 )
 from separatrix.api.gate import Gate
 from separatrix.api.pages import add_playground
-from separatrix.api.problems import problem_response
+from separatrix.api.problems import internal_error, problem_response
 from separatrix.api.services import Services
+from separatrix.api.shortcut import Shortcut
 from separatrix.errors import MethodNotAllowed, NotFound, SeparatrixError
 from separatrix.settings import Settings
 
 _RESOURCES = (predictions, training, preview, models, geometry, jobs, operations)
+_HOT = (predictions,)
 
 
 def create_app() -> ASGIApp:
@@ -40,7 +42,7 @@ def create_app() -> ASGIApp:
     logs.configure(settings.log_level)
     api = create_api()
     api.state.services = Services(settings)
-    return Gate(api, settings)
+    return Gate(Shortcut(api, [route for hot in _HOT for route in hot.router.routes]), settings)
 
 
 def create_api() -> FastAPI:
@@ -54,7 +56,12 @@ def create_api() -> FastAPI:
         redirect_slashes=False,
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: openapi.operation_id(route.name),
-        exception_handlers={404: _unknown_route, 405: _unknown_method, SeparatrixError: _refuse},
+        exception_handlers={
+            404: _unknown_route,
+            405: _unknown_method,
+            SeparatrixError: _refuse,
+            Exception: _refuse,
+        },
     )
     for resource in _RESOURCES:
         api.include_router(resource.router)
@@ -70,8 +77,9 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[dict[str, Services]]:
         yield {"services": api.state.services}
 
 
-async def _refuse(request: Request, error: SeparatrixError) -> Response:
-    return problem_response(error, request.scope)
+async def _refuse(request: Request, error: Exception) -> Response:
+    known = error if isinstance(error, SeparatrixError) else internal_error()
+    return problem_response(known, request.scope)
 
 
 async def _unknown_route(request: Request, _error: HTTPException) -> Response:

@@ -17,7 +17,7 @@ from separatrix.formats.reading import Body
 
 async def read_body(request: Request) -> tuple[Body, dict[str, str]]:
     """The body, or the `file` of a form; and the query, with the form's other fields."""
-    content_type = request.headers.get("content-type")
+    content_type = _header(request, b"content-type")
     settings = request.query_params.multi_items() if request.scope["query_string"] else []
     if content_type and content_type.lower().startswith("multipart/form-data"):
         form = Form(content_type)
@@ -36,7 +36,7 @@ async def read_bytes(request: Request) -> bytes:
 
 async def _pour(request: Request, write: Callable[[bytes], object]) -> None:
     _refuse_compression(request)
-    declared = int(request.headers.get("content-length", 0))
+    declared = int(_header(request, b"content-length") or 0)
     await _make_room(request, declared, is_whole=True)
     received, more = 0, True
     while more:
@@ -82,8 +82,14 @@ async def _receive(request: Request) -> Message:
     return message
 
 
+def _header(request: Request, name: bytes) -> str | None:
+    """From the dictionary that `Gate` made: `request.headers` searches a list each time."""
+    value: bytes | None = request.scope["state"]["headers"].get(name)
+    return None if value is None else value.decode("latin-1")
+
+
 def _refuse_compression(request: Request) -> None:
-    if request.headers.get("content-encoding", "identity").lower() != "identity":
+    if (_header(request, b"content-encoding") or "identity").lower() != "identity":
         raise UnsupportedMediaType(
             "The body has a Content-Encoding, and compressed bodies aren't read. Send it plain."
         )

@@ -9,14 +9,13 @@ from time import perf_counter
 
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
-from starlette.routing import get_route_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from separatrix import logs
 from separatrix.api import metrics
 from separatrix.api.access import LOCAL_ORIGINS, Access
-from separatrix.api.problems import problem_response
-from separatrix.errors import ForeignOrigin, InternalError, SeparatrixError
+from separatrix.api.problems import internal_error, problem_response
+from separatrix.errors import ForeignOrigin, SeparatrixError
 from separatrix.settings import Settings
 
 _CLIENT_LEFT = 499
@@ -43,7 +42,7 @@ class Gate:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started, headers, state = perf_counter(), dict(scope["headers"]), scope["state"]
-        request_id = _request_id(headers)
+        state["headers"], request_id = headers, _request_id(headers)
         logs.request_id.set(request_id.decode())
 
         async def send_marked(message: Message) -> None:
@@ -64,7 +63,7 @@ class Gate:
         """Note the owner or the refusal, which is sent from inside CORS so a page can read it."""
         state = scope["state"]
         try:
-            state["owner"] = self._access.admit(scope["method"], get_route_path(scope), headers)
+            state["owner"] = self._access.admit(scope["method"], scope["path"], headers)
         except ForeignOrigin as error:
             return problem_response(error, scope)
         except SeparatrixError as error:
@@ -80,9 +79,8 @@ class Gate:
             await problem_response(error, scope)(scope, receive, send)
         except Exception as error:
             logs.write("error", "A request failed", **logs.describe(error))
-            detail = f"This is a fault of ours. The log has it as {logs.request_id.get()}."
             if "status" not in scope["state"]:
-                await problem_response(InternalError(detail), scope)(scope, receive, send)
+                await problem_response(internal_error(), scope)(scope, receive, send)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         """The route's pattern stands for the path, which holds IDs and whatever a client sent."""

@@ -17,7 +17,7 @@ from separatrix.api.replies import json_reply
 from separatrix.api.request_schemas import EVALUATION_BODY, PREDICTION_BODY, READING_QUERY
 from separatrix.api.services import find_model, services
 from separatrix.errors import InvalidData
-from separatrix.formats.reading import read_labelled, read_points
+from separatrix.formats.reading import Body, read_labelled, read_points
 from separatrix.learning.arrays import Matrix, Vector
 from separatrix.learning.dataset import Label
 from separatrix.learning.decision import KernelDecision
@@ -70,15 +70,18 @@ async def predict(request: Request) -> Response:
     model, limits = (await find_model(request)).model, services(request).limits
     body, query = await read_body(request)
     warnings: list[str] = []
-    is_quick = len(body.content) <= _INLINE_BYTES and body.content_type in _INLINE_MEDIA_TYPES
-    points = await inline_if(
-        is_quick and not (model.encoding and model.encoding.columns),
-        lambda: read_points(body, query, model, limits, warnings.append),
-    )
-    return await inline_if(
-        is_cheap(model, len(points)),
-        lambda: json_reply(predictions(model, points, limits, warnings)),
-    )
+
+    def reply(points: Matrix) -> Response:
+        return json_reply(predictions(model, points, limits, warnings))
+
+    def read_and_reply() -> Response:
+        with services(request).matrices.room() as announcing:
+            return reply(read_points(body, query, model, announcing, warnings.append))
+
+    if not _is_quick_to_read(body):
+        return await asyncio.to_thread(read_and_reply)
+    points = read_points(body, query, model, limits, warnings.append)
+    return await inline_if(is_cheap(model, len(points)), lambda: reply(points))
 
 
 @router.post(
@@ -92,16 +95,25 @@ async def predict(request: Request) -> Response:
 )
 async def evaluate_model(request: Request) -> Response:
     """Compare the model's predictions with known labels."""
-    model, limits = (await find_model(request)).model, services(request).limits
+    model = (await find_model(request)).model
     body, query = await read_body(request)
 
     def report() -> Response:
         warnings: list[str] = []
-        dataset = read_labelled(body, query, model, limits, warnings.append)
-        _check_size(model, len(dataset.points), limits)
-        return json_reply(dict(evaluate(model, dataset), warnings=warnings))
+        with services(request).matrices.room() as limits:
+            dataset = read_labelled(body, query, model, limits, warnings.append)
+            _check_size(model, len(dataset.points), limits)
+            return json_reply(dict(evaluate(model, dataset), warnings=warnings))
 
     return await asyncio.to_thread(report)
+
+
+def _is_quick_to_read(body: Body) -> bool:
+    media_type = (body.content_type or "").partition(";")[0]
+    if len(body.content) > _INLINE_BYTES or media_type not in _INLINE_MEDIA_TYPES:
+        return False
+    # Records are read as a table, which loads Arrow. A wrong guess here costs only time.
+    return b'"records"' not in bytes(body.content[:256])
 
 
 async def inline_if(is_quick: bool, work: Callable[[], Value]) -> Value:

@@ -14,11 +14,13 @@ from separatrix.api.bodies import read_body
 from separatrix.api.descriptions import PreviewModel, details
 from separatrix.api.predictions import Predictions, predictions
 from separatrix.api.queries import Query, take_from
-from separatrix.api.replies import json_reply
+from separatrix.api.replies import json_reply, json_reply_from
 from separatrix.api.request_schemas import TRAINING_BODY, TRAINING_QUERY
 from separatrix.api.services import services
 from separatrix.api.waiting import train_while_wanted
-from separatrix.formats.reading import read_training
+from separatrix.formats.options import ReadingOptions
+from separatrix.formats.reading import describe_columns, read_training
+from separatrix.formats.request import Columns
 from separatrix.learning.boundary import Boundary, View, boundary
 from separatrix.learning.model import Model
 from separatrix.limits import Limits
@@ -27,6 +29,7 @@ from separatrix.storage.jobs import Order
 router = APIRouter(tags=["Training"])
 
 _MOST_SUPPORT_VECTORS = 10_000
+_TABLE_OPTIONS = ("header", "delimiter", "charset", "text_columns")
 
 
 class _Extras(Query):
@@ -62,6 +65,21 @@ async def preview_model(request: Request) -> Response:
     return await asyncio.to_thread(
         _frame, model, view, order if extras.predictions else None, limits
     )
+
+
+@router.post(
+    "/v1/columns",
+    **declare.operation(
+        {200: declare.reply("The table's columns.", Columns)},
+        declare.BODY,
+        parameters=declare.query(ReadingOptions, only=_TABLE_OPTIONS),
+        body=declare.file_body(["csv"]),
+    ),
+)
+async def list_columns(request: Request) -> Response:
+    """Describe a table's columns, so that a user can choose the label and the axes."""
+    body, query = await read_body(request)
+    return await json_reply_from(lambda: describe_columns(body, query, services(request).limits))
 
 
 def _frame(model: Model, view: View, to_predict: Order | None, limits: Limits) -> Response:

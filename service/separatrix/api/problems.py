@@ -1,16 +1,16 @@
 """Errors as RFC 9457 problem documents."""
 
+import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, NotRequired
 
 from pydantic import ConfigDict, with_config
 from starlette.responses import Response
-from starlette.routing import get_route_path
 from starlette.types import Scope
 from typing_extensions import TypedDict
 
-from separatrix import errors
+from separatrix import errors, logs
 from separatrix.errors import SeparatrixError
 from separatrix.storage.summary import to_json
 
@@ -83,12 +83,19 @@ def problem(code: str, detail: str, **facts: Any) -> dict[str, Any]:
     }
 
 
+def internal_error() -> errors.InternalError:
+    return errors.InternalError(
+        f"This is a fault of ours. The server's log has it as request {logs.request_id.get()}."
+    )
+
+
 def problem_response(
     error: SeparatrixError, scope: Scope, headers: Mapping[str, str] | None = None
 ) -> Response:
+    traceback.clear_frames(error.__traceback__)  # their cycles would keep a large body in memory
     document = problem(error.code, error.detail, **error.facts)
     status = document["status"]
     headers = {**_HEADERS.get(status, {}), **(headers or {})}
-    if get_route_path(scope).split("/")[1:2] == ["v2"]:  # the Open Inference Protocol's own form
+    if scope["path"].split("/")[1:2] == ["v2"]:  # the Open Inference Protocol's own form
         return Response(to_json({"error": document["detail"]}), status, headers, "application/json")
     return Response(to_json(document), status, headers, MEDIA_TYPE)

@@ -16,6 +16,7 @@ from starlette.requests import Request
 
 from separatrix.api.uploads import UploadBudget
 from separatrix.errors import ShuttingDown, StorageFull, StorageUnavailable
+from separatrix.jobs.matrices import MatrixBudget
 from separatrix.jobs.trainer import Trainer
 from separatrix.settings import Settings
 from separatrix.storage.cache import ModelCache
@@ -36,7 +37,8 @@ class Services:
         self.model_table = ModelTable(self.database)
         self.models = ModelCache(self.model_table, settings.cache_bytes)
         self.jobs = JobTable(self.database)
-        self.trainer = Trainer(settings, self.jobs)
+        self.matrices = MatrixBudget(self.limits, settings.upload_wait_seconds)
+        self.trainer = Trainer(settings, self.jobs, self.matrices)
         self.uploads = UploadBudget(settings.upload_bytes, settings.upload_wait_seconds)
         self.draining = asyncio.Event()
         self.out_of_grace = asyncio.Event()

@@ -76,7 +76,7 @@ def _run_worker(order: Order, limits: Limits, link: _Link) -> bytes:
             with reader:
                 result = start(bodiless, reader, limits, link)
             writer.send_bytes(order.body.content)
-        return result.result()
+        return bytes(result.result())
     except (pebble.ProcessExpired, OSError, EOFError) as error:
         raise worker_lost() from error
 

@@ -2,16 +2,19 @@
 
 import asyncio
 import threading
+import traceback
 from time import thread_time
 
 from separatrix.errors import SeparatrixError
 from separatrix.formats.reading import read_training
+from separatrix.jobs.matrices import MatrixBudget
 from separatrix.learning.fit import fit
 from separatrix.learning.threads import allowed_cores
 from separatrix.limits import Limits
 from separatrix.storage.jobs import Order, Result
 
 _ALWAYS_QUICK_SECONDS = 0.1
+_NEVER_QUICK_CELLS = 30_000_000  # and running out of memory must not take the server along
 
 
 class _Stopped(Exception):
@@ -37,8 +40,9 @@ class _Allowance:
 class QuickLane:
     """Has no queue. When more fits arrive than there are cores, each gets less time instead."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, matrices: MatrixBudget) -> None:
         self._limits = limits
+        self._matrices = matrices
         self._cores = allowed_cores()
         self._running: dict[_Allowance, float] = {}
 
@@ -48,7 +52,7 @@ class QuickLane:
         self._running[allowance] = seconds
         self._share_time()
         try:
-            return await asyncio.to_thread(_attempt, order, self._limits, allowance)
+            return await asyncio.to_thread(self._attempt, order, allowance)
         finally:
             allowance.spent = True  # stops the thread if this task was cancelled
             del self._running[allowance]
@@ -59,13 +63,14 @@ class QuickLane:
         for allowance, seconds in self._running.items():
             allowance.seconds = max(seconds / crowding, min(seconds, _ALWAYS_QUICK_SECONDS))
 
-
-def _attempt(order: Order, limits: Limits, allowance: _Allowance) -> Result | None:
-    dataset, spec = read_training(order.body, order.query, limits)
-    try:
-        allowance(0)
-        return fit(dataset, spec, allowance, limits=limits)
-    except SeparatrixError as error:
-        return error
-    except _Stopped:
-        return None
+    def _attempt(self, order: Order, allowance: _Allowance) -> Result | None:
+        with self._matrices.room() as limits:
+            dataset, spec = read_training(order.body, order.query, limits)
+            if dataset.points.size > _NEVER_QUICK_CELLS:
+                return None
+            try:
+                allowance(0)
+                return fit(dataset, spec, allowance, limits=self._limits)
+            except (SeparatrixError, _Stopped) as error:
+                traceback.clear_frames(error.__traceback__)  # their cycles would keep the data
+                return error if isinstance(error, SeparatrixError) else None

@@ -5,6 +5,7 @@ import asyncio
 from separatrix.errors import SeparatrixError
 from separatrix.jobs.dispatcher import Dispatcher
 from separatrix.jobs.failures import queue_full
+from separatrix.jobs.matrices import MatrixBudget
 from separatrix.jobs.quick import QuickLane
 from separatrix.jobs.slow import SlowLane
 from separatrix.learning.model import Model
@@ -16,10 +17,10 @@ _BEFORE_ACCEPTING_SECONDS = 0.1
 
 
 class Trainer:
-    def __init__(self, settings: Settings, jobs: JobTable) -> None:
+    def __init__(self, settings: Settings, jobs: JobTable, matrices: MatrixBudget) -> None:
         self._settings = settings
         self._jobs = jobs
-        self._quick = QuickLane(settings.limits)
+        self._quick = QuickLane(settings.limits, matrices)
         self._quick_seconds = min(settings.quick_fit_seconds, settings.max_fit_seconds / 4)
         self._slow = SlowLane(settings)
         self._joining = asyncio.Lock()

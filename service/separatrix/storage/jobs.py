@@ -165,7 +165,7 @@ def _insert(connection: Connection, owner: str, receipt: Receipt | None, **value
 
 
 def _read(connection: Connection, owner: str, job_id: str) -> JobRow:
-    query = select(jobs.c["id", "created_at", *_SHOWN])
+    query = select(*jobs.c["id", "created_at", *_SHOWN])
     row = connection.execute(query.where(jobs.c.id == job_id, jobs.c.owner == owner)).first()
     if row is None:
         raise no_such_job()
@@ -183,7 +183,7 @@ def _finish(connection: Connection, which: ColumnElement[bool], result: Result) 
 
 def _close(
     connection: Connection, which: ColumnElement[bool], status: Status, **values: object
-) -> Row[Any] | None:
+) -> Row[str, str] | None:
     """End a job and forget its data. Returns its `id` and `owner`, if `which` matched one."""
     statement = jobs.update().where(which).values(status=status, lease=None, request=None, **values)
     job = connection.execute(statement.returning(jobs.c.id, jobs.c.owner)).first()

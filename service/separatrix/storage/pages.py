@@ -17,10 +17,10 @@ def read_page(
     owner: str,
     limit: int,
     cursor: str | None,
-) -> tuple[Sequence[Row[Any]], str | None]:
+) -> tuple[Sequence[Row[*tuple[Any, ...]]], str | None]:
     """Some rows with their `id`, `created_at` and `columns`, and the next page's cursor."""
     query = (
-        select(table.c["id", "created_at", *columns])
+        select(*table.c["id", "created_at", *columns])
         .where(table.c.owner == owner)
         .order_by(table.c.created_at.desc(), table.c.id.desc())
     )
