@@ -95,10 +95,12 @@ def _axis_lengths(document: ModelDocument) -> dict[str, int]:
 
 
 def _check_columns(document: ModelDocument, features: int) -> None:
+    made = document.input and document.input.n_features
+    fault = f"they make {made} features, and the model takes {features:,}"
+    _require(made in (None, features), "input.columns", fault)
     if (names := document.feature_names) is not None:
         fault = f"it has {len(names):,} names for {features:,} features"
         _require(len(names) == features, "feature_names", fault)
-        _require(len(set(names)) == features, "feature_names", "a name is listed twice")
 
 
 def _check_kernel_settings(document: ModelDocument) -> None:

@@ -135,7 +135,7 @@ def _member(key: str, value: Any) -> Any:
 
 def _place(steps: tuple[int | str, ...]) -> str:
     """Such as "classes[1]". pydantic also lists the branch of a union that it tried."""
-    branches = ("svm", "perceptron", "str")
+    branches = ("svm", "perceptron", "str", "number", "date", "text")
     path = [
         f"[{at}]" if isinstance(at, int) else f".{at:.60}" for at in steps if at not in branches
     ]

@@ -4,7 +4,7 @@ What is stored must open in every later release, so a change here needs a new ve
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -97,7 +97,8 @@ class DocumentKernel(_Part):
 
     @classmethod
     def of(cls, decision: KernelDecision) -> Self:
-        return cls(**vars(decision.kernel), **vars(decision.scaling), biases=decision.biases)
+        offset, scale = decision.scaling.offset, decision.scaling.scale
+        return cls(**asdict(decision.kernel), offset=offset, scale=scale, biases=decision.biases)
 
     def build(self, support: Support) -> KernelDecision:
         kernel = Kernel(self.name, self.gamma, self.degree, self.coef0)

@@ -1,5 +1,6 @@
 """Scores to probabilities that agree with the predicted label."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,10 +27,17 @@ class Calibration:
             odds = pair_scores * self.slopes
         odds += self.intercepts
         np.exp(odds.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS, out=odds), out=odds)
-        n_classes = int(np.sqrt(2 * len(self.slopes))) + 1
+        n_classes = math.isqrt(2 * len(self.slopes)) + 1
         probabilities = _couple(odds, n_classes)
         _put_first(probabilities, codes)
         return probabilities
+
+
+def own_pairs(n_classes: int) -> Indices:
+    """(classes, classes − 1): the position of each class's pair with each of the others."""
+    positions = np.zeros((n_classes, n_classes), np.int64)
+    positions[np.triu_indices(n_classes, 1)] = np.arange(math.comb(n_classes, 2))
+    return (positions + positions.T)[~np.eye(n_classes, dtype=bool)].reshape(n_classes, -1)
 
 
 @compiled

@@ -6,7 +6,7 @@ import numpy as np
 
 from separatrix.errors import IllConditioned, NotSeparable
 from separatrix.learning.arrays import Indices, Mask, Matrix, Vector
-from separatrix.learning.calibration import Calibration
+from separatrix.learning.calibration import Calibration, own_pairs
 from separatrix.learning.dataset import Dataset
 from separatrix.learning.folds import Fold, Tally, deal, weighted_rows
 from separatrix.learning.model import Model
@@ -14,6 +14,7 @@ from separatrix.learning.progress import Checkpoint
 from separatrix.learning.spec import PerceptronSpec, Spec
 from separatrix.learning.threads import cores
 from separatrix.learning.train import train
+from separatrix.learning.weighting import sample_weights
 from separatrix.limits import Limits
 
 FOLDS = 5
@@ -36,14 +37,13 @@ def calibrate(model: Model, dataset: Dataset, checkpoint: Checkpoint, limits: Li
         scores[left] = _own_scores(model, dataset.points[left], dataset.codes[left])
         model = replace(model, warnings=(*model.warnings, _NOT_HELD_OUT))
     members = [rows[dataset.codes[rows] == code] for code in range(len(model.classes))]
-    sigmoids = []
+    weights, sigmoids = sample_weights(dataset), []
     for first, second in model.pairs:
         checkpoint(1)
         both = np.concatenate([members[first], members[second]])
         positive = dataset.codes[both] == second
-        weights = np.ones(len(both)) if dataset.weights is None else dataset.weights[both]
         pair_scores = scores[both, np.where(positive, first, second - 1)]
-        sigmoids.append(fit_sigmoid(pair_scores, positive, weights))
+        sigmoids.append(fit_sigmoid(pair_scores, positive, weights[both]))
     return replace(model, calibration=Calibration(*np.array(sigmoids).T.copy()))
 
 
@@ -83,17 +83,14 @@ def _spread(model: Model, dataset: Dataset) -> Vector:
 
 def _own_scores(model: Model, points: Matrix, codes: Indices, unit: Vector | None = None) -> Matrix:
     """(rows, classes − 1): column j is the row's score against the j-th other class."""
-    count = len(model.classes)
-    pair_of = np.zeros((count, count), np.int64)
-    pair_of[np.triu_indices(count, 1)] = np.arange(len(model.pairs))
-    own_pairs = (pair_of + pair_of.T)[~np.eye(count, dtype=bool)].reshape(count, -1)[codes]
-    scores = np.empty(own_pairs.shape)
+    pairs = own_pairs(len(model.classes))[codes]
+    scores = np.empty(pairs.shape)
     step = _SCORES_AT_ONCE // len(model.pairs) + 1
     for start in range(0, len(points), step):
         part = slice(start, start + step)
         every_pair = model.decision.pair_scores(points[part])
-        scores[part] = np.take_along_axis(every_pair, own_pairs[part], axis=1)
-    return scores if unit is None else scores * unit[own_pairs]
+        scores[part] = np.take_along_axis(every_pair, pairs[part], axis=1)
+    return scores if unit is None else scores * unit[pairs]
 
 
 def fit_sigmoid(scores: Vector, positive: Mask, weights: Vector) -> tuple[float, float]:

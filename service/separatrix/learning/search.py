@@ -18,6 +18,7 @@ from separatrix.learning.progress import Checkpoint, stage
 from separatrix.learning.reports import Candidate, SearchReport
 from separatrix.learning.spec import SearchGrid, SvmSpec, scaling_method
 from separatrix.learning.train import train
+from separatrix.learning.weighting import row_weights
 from separatrix.limits import Limits
 
 Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
@@ -35,8 +36,8 @@ def search(
     # stand beside its own list, so the lists go: the report has them.
     without_lists = spec.search is True or SearchGrid(folds=asked.folds)
     spec = spec.model_copy(update={"scaling": scaling_method(spec), "search": without_lists})
-    weights = np.ones(len(dataset.codes))
-    grid = choose_grid(spec, asked, dataset.points)
+    weights = row_weights(dataset, spec)
+    grid = choose_grid(dataset, spec, asked)
     size = len(grid.costs) * len(grid.gammas)
     limits.check("max_grid_size", size, "candidates in its search")
     folds = deal(dataset, asked.folds, spec.seed or 0)
