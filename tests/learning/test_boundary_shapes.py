@@ -148,7 +148,8 @@ def test_a_ring_has_a_hole():
     model = fitted(labelled([*circle, *3 * circle], ["in"] * 20 + ["out"] * 20), kernel="rbf")
     drawn = assert_agrees(model, mismatch=0.001)
     assert [len(region.polygons[0]) for region in drawn.regions] == [1, 2]
-    assert [path.points[0] == path.points[-1] for path in drawn.paths if not path.level] == [True]
+    [border] = [path.points for path in drawn.paths if not path.level]
+    assert (border[0] == border[-1]).all()
 
 
 @pytest.mark.parametrize("settings", [{"scaling": "standard"}, {"kernel": "rbf"}])

@@ -3,12 +3,21 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import (
+    BaseModel,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    TypeAdapter,
+    WithJsonSchema,
+)
+from pydantic_core import core_schema
 
+from separatrix.learning.arrays import Matrix
 from separatrix.learning.dataset import Label
 from separatrix.learning.decision import KernelDecision, LinearDecision
 from separatrix.learning.geometry.cells import linear_partition
-from separatrix.learning.geometry.contours import class_partition, level_partition
+from separatrix.learning.geometry.contours import class_partition, level_partitions
 from separatrix.learning.geometry.grid import sample
 from separatrix.learning.geometry.lines import Line, exact_lines
 from separatrix.learning.geometry.rings import Partition, borders
@@ -19,7 +28,14 @@ from separatrix.limits import DEFAULT_LIMITS, Limits
 
 __all__ = ["Boundary", "View", "boundary"]
 
-Point = Annotated[list[float], Field(min_length=2, max_length=2)]
+_Point = Annotated[list[float], Field(min_length=2, max_length=2)]
+# An array until it is written: thousands of small lists would wake the garbage collector.
+Points = Annotated[
+    Matrix,
+    GetPydanticSchema(lambda _, handler: core_schema.any_schema()),
+    PlainSerializer(np.ndarray.tolist, list[_Point], when_used="json"),
+    WithJsonSchema(TypeAdapter(list[_Point]).json_schema()),
+]
 
 
 class BoundaryPath(BaseModel):
@@ -27,14 +43,14 @@ class BoundaryPath(BaseModel):
 
     level: int = Field(description="0 on the boundary; -1 and 1 on a two-class SVM's margins.")
     classes: list[Label] = Field(description="The two classes that it lies between.")
-    points: list[Point]
+    points: Points
 
 
 class Region(BaseModel):
     """Where one class is predicted."""
 
     label: Label
-    polygons: list[list[list[Point]]] = Field(
+    polygons: list[list[Points]] = Field(
         description="GeoJSON MultiPolygon coordinates: each polygon is an outer ring, "
         "anticlockwise, and then its holes, clockwise."
     )
@@ -96,7 +112,7 @@ def _trace(
         grid = sample(surface.classes, plane.window, resolution, vectors)
         return {0: class_partition(grid, surface)}
     grid = sample(surface.scores, plane.window, resolution, vectors)
-    return {level: level_partition(grid, surface.scores, level) for level in levels}
+    return level_partitions(grid, surface, levels)
 
 
 def _why_no_line(model: Model) -> str:
@@ -111,10 +127,10 @@ def _why_no_line(model: Model) -> str:
 
 def _paths(model: Model, partitions: dict[int, Partition]) -> list[BoundaryPath]:
     return [
-        BoundaryPath.model_construct(
+        BoundaryPath(
             level=level,
             classes=[model.classes[first], model.classes[second]],
-            points=points.tolist(),
+            points=points,
         )
         for level, partition in partitions.items()
         for first, second, points in borders(partition)
@@ -123,9 +139,9 @@ def _paths(model: Model, partitions: dict[int, Partition]) -> list[BoundaryPath]
 
 def _regions(model: Model, partition: Partition) -> list[Region]:
     return [
-        Region.model_construct(
+        Region(
             label=model.classes[code],
-            polygons=[[ring.points.tolist() for ring in polygon] for polygon in polygons],
+            polygons=[[ring.points for ring in polygon] for polygon in polygons],
         )
         for code, polygons in partition.items()
     ]

@@ -27,15 +27,19 @@ Partition = dict[int, list[list[Ring]]]
 def borders(partition: Partition) -> Iterator[tuple[int, int, Matrix]]:
     """Each stretch of border once, as (first class, second class, points)."""
     for second, polygons in partition.items():
-        for ring in (ring for polygon in polygons for ring in polygon):
+        for ring in (ring for polygon in polygons for ring in polygon if second):
             for first, points in _stretches(ring):
                 if OUTSIDE < first < second:
                     yield first, second, points
 
 
-def _stretches(ring: Ring) -> Iterator[tuple[int, Matrix]]:
-    edges = len(ring.across)
-    starts = np.flatnonzero(ring.across != ring.across[np.arange(-1, edges - 1)]).tolist() or [0]
+def _stretches(ring: Ring) -> list[tuple[int, Matrix]]:
+    across = ring.across
+    starts = ((across[1:] != across[:-1]).nonzero()[0] + 1).tolist()
+    if not starts:
+        return [(int(across[0]), ring.points)]
+    if across[0] != across[-1]:
+        starts.insert(0, 0)
     twice_round = np.concatenate([ring.points[:-1], ring.points])
-    for start, end in pairwise([*starts, starts[0] + edges]):
-        yield int(ring.across[start]), twice_round[start : end + 1]
+    spans = pairwise([*starts, starts[0] + len(across)])
+    return [(int(across[start]), twice_round[start : end + 1]) for start, end in spans]

@@ -1,6 +1,7 @@
 """A kernel model's scores and classes over a plane."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from separatrix.learning.scaling import Scaling
 from separatrix.learning.voting import class_scores
 
 _SCORES_AT_ONCE = 2_000_000
+_TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,30 +26,37 @@ class Surface:
         """For two classes."""
         return np.ascontiguousarray(self._pair_scores(places)[:, 0])
 
+    def above(self, level: int, places: Matrix) -> Indices:
+        return (self.scores(places) > level).astype(np.int64)
+
     def classes(self, places: Matrix) -> Indices:
         parts = (self._pair_scores(places[part]) for part in self._parts(len(places)))
-        return np.concatenate([self._winners(scores) for scores in parts])
+        return np.concatenate([class_scores(part, self.n_classes).argmax(axis=1) for part in parts])
 
     def lead(self, places: Matrix, classes: Indices, rivals: Indices) -> Vector:
         """Positive where each place has its class of `classes`, and otherwise negative.
 
-        Its size is the score against `rivals`, so it is smooth across most borders of the two.
+        Any border of `classes` and `rivals` lies where a score of theirs, or the difference of
+        their totals, is zero. The least of those is the size, which is then smooth across it.
         """
-        first, second = np.minimum(classes, rivals), np.maximum(classes, rivals)
-        pairs = first * (2 * self.n_classes - first - 3) // 2 + second - 1
         leads = np.empty(len(places))
         for part in self._parts(len(places)):
-            scores = self._pair_scores(places[part])
-            sizes = np.abs(scores[np.arange(len(scores)), pairs[part]]) + np.finfo(float).tiny
-            leads[part] = np.where(self._winners(scores) == classes[part], sizes, -sizes)
+            scores, own, rival = self._pair_scores(places[part]), classes[part], rivals[part]
+            totals, rows = class_scores(scores, self.n_classes), np.arange(len(scores))
+            theirs = scores[rows, np.concatenate([self._pairs[:, own], self._pairs[:, rival]])]
+            sizes = np.abs([*theirs, totals[rows, own] - totals[rows, rival]]).min(axis=0) + _TINY
+            leads[part] = np.where(totals.argmax(axis=1) == own, sizes, -sizes)
         return leads
+
+    @cached_property
+    def _pairs(self) -> Indices:
+        """(classes − 1, classes): the pairs that each class is in."""
+        members = np.column_stack(np.triu_indices(self.n_classes, 1)).ravel()
+        return np.argsort(members).reshape(self.n_classes, -1).T // 2
 
     def _parts(self, count: int) -> list[slice]:
         step = max(1, _SCORES_AT_ONCE // len(self.decision.biases))
         return [slice(start, start + step) for start in range(0, count, step)]
-
-    def _winners(self, pair_scores: Matrix) -> Indices:
-        return np.asarray(class_scores(pair_scores, self.n_classes).argmax(axis=1))
 
     def _pair_scores(self, places: Matrix) -> Matrix:
         points = np.empty((len(places), len(self.at)))
