@@ -12,6 +12,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CGROUP = Path("/sys/fs/cgroup")
+_MOST_THREADS = 4096
 
 
 def allowed_cores(cgroup: Path = _CGROUP) -> int:
@@ -31,7 +32,8 @@ class Cores:
     def __init__(self, count: int) -> None:
         self.count = count
         """How many cores to fill. It may be lowered at any time, as when other processes work."""
-        self._helpers = ThreadPoolExecutor(max(count - 1, 1), thread_name_prefix="core")
+        # A helper that waits for helpers of its own holds a thread but no core.
+        self._helpers = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="core")
         self._working: set[int] = set()
         self._promised = 0
         self._lock = threading.Lock()
