@@ -136,13 +136,18 @@ def _kernel_values(graph: Graph, decision: KernelDecision, points: Value, vector
     if _needs_differences(decision):
         differences = graph.Sub(graph.Unsqueeze(scaled, [1]), vectors)
         distances = graph.ReduceSumSquare(differences, axes=[2], keepdims=0)
-        return graph.Exp(graph.Mul(distances, -kernel.gamma))
+        return _exp(graph, graph.Mul(distances, -kernel.gamma))
     centre = vectors.mean(axis=0)
     vectors, centred = vectors - centre, graph.Sub(scaled, centre)
     products = graph.MatMul(centred, 2 * kernel.gamma * vectors.T)
     own = graph.Mul(graph.ReduceSumSquare(centred, axes=[1]), kernel.gamma)
     theirs = kernel.gamma * np.square(vectors).sum(axis=1)
-    return graph.Exp(graph.Sub(graph.Sub(products, theirs), own))
+    return _exp(graph, graph.Sub(graph.Sub(products, theirs), own))
+
+
+def _exp(graph: Graph, exponent: Value) -> Value:
+    """Zero from where `lanes.exp2` is: with no bias, that decides the label of far points."""
+    return graph.Where(graph.Greater(exponent, -1000 * np.log(2)), graph.Exp(exponent), 0.0)
 
 
 def _needs_differences(decision: KernelDecision) -> bool:

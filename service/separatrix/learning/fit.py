@@ -30,7 +30,7 @@ def fit(
     else:
         model = train(dataset, spec, stage(checkpoint, 0, share), limits=limits)
     if spec.probability:
-        model = calibrate(model, dataset, stage(checkpoint, share, 1), limits)
+        model = calibrate(model, dataset, stage(checkpoint, share, 1))
     assert model.training
     seconds = time.perf_counter() - started
     return replace(model, training=model.training.model_copy(update={"seconds": seconds}))

@@ -1,7 +1,7 @@
 """The values of C and gamma that a search tries, simplest first."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,14 +17,12 @@ _RBF_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
 _POLY_FACTORS = (1 / 4, 1.0, 4.0)
 _NEGLIGIBLE = 1e-300
 
-Gamma = float | Literal["scale"] | None
-
 
 class Grid(NamedTuple):
     """None stands for a setting that doesn't apply."""
 
     costs: Sequence[float | None]
-    gammas: Sequence[Gamma]
+    gammas: Sequence[float | None]
 
 
 def choose_grid(dataset: Dataset, spec: SvmSpec, asked: SearchGrid) -> Grid:
@@ -35,14 +33,13 @@ def choose_grid(dataset: Dataset, spec: SvmSpec, asked: SearchGrid) -> Grid:
     costs: Sequence[float | None] = [spec.C]
     if not (spec.C or spec.hard_margin):
         costs = sorted(set(asked.C or _default_costs(spec, variances)))
-    gammas: Sequence[Gamma] = [spec.gamma]
-    if asked.gamma:
-        scale = 1 / (len(variances) * columns.pooled_variance(scaling) or 1)
-        sizes: dict[Gamma, float] = {at: scale if at == "scale" else at for at in asked.gamma}
-        gammas = sorted(sizes, key=sizes.__getitem__)
-    elif spec.kernel != "linear" and not spec.gamma:
-        gammas = _default_gammas(spec, variances, (columns.mean - scaling.offset) / scaling.scale)
-    return Grid(costs, gammas)
+    if spec.kernel == "linear":
+        return Grid(costs, [None])
+    means = (columns.mean - scaling.offset) / scaling.scale
+    wanted = [spec.gamma] if spec.gamma else asked.gamma or _default_gammas(spec, variances, means)
+    spread = len(means) * columns.pooled_variance(scaling)
+    scale = 1 / spread if spread > _NEGLIGIBLE else 1.0
+    return Grid(costs, sorted({scale if gamma == "scale" else gamma for gamma in wanted}))
 
 
 def _default_costs(spec: SvmSpec, variances: Vector) -> Sequence[float]:

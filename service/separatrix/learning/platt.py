@@ -4,18 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from separatrix.errors import IllConditioned, NotSeparable
 from separatrix.learning.arrays import Indices, Mask, Matrix, Vector
 from separatrix.learning.calibration import Calibration, own_pairs
 from separatrix.learning.dataset import Dataset
 from separatrix.learning.folds import Fold, Tally, deal, weighted_rows
 from separatrix.learning.model import Model
+from separatrix.learning.path import train_path
 from separatrix.learning.progress import Checkpoint
 from separatrix.learning.spec import PerceptronSpec, Spec
 from separatrix.learning.threads import cores
 from separatrix.learning.train import train
 from separatrix.learning.weighting import sample_weights
-from separatrix.limits import Limits
 
 FOLDS = 5
 _SCORES_AT_ONCE = 2**22
@@ -27,10 +26,10 @@ _NOT_HELD_OUT = (
 )
 
 
-def calibrate(model: Model, dataset: Dataset, checkpoint: Checkpoint, limits: Limits) -> Model:
+def calibrate(model: Model, dataset: Dataset, checkpoint: Checkpoint) -> Model:
     """`model`, which was trained on `dataset`, with probabilities. Its boundary stays put."""
     assert model.spec
-    scores = _held_out_scores(model, dataset, model.spec, checkpoint, limits)
+    scores = _held_out_scores(model, dataset, model.spec, checkpoint)
     rows = weighted_rows(dataset)
     left = rows[np.isnan(scores[rows, 0])]
     if len(left):
@@ -47,22 +46,17 @@ def calibrate(model: Model, dataset: Dataset, checkpoint: Checkpoint, limits: Li
     return replace(model, calibration=Calibration(*np.array(sigmoids).T.copy()))
 
 
-def _held_out_scores(
-    model: Model, dataset: Dataset, spec: Spec, checkpoint: Checkpoint, limits: Limits
-) -> Matrix:
+def _held_out_scores(model: Model, dataset: Dataset, spec: Spec, checkpoint: Checkpoint) -> Matrix:
     """Each row's scores in its own class's pairs, or NaN where it couldn't be held out."""
     folds = deal(dataset, FOLDS, spec.seed or 0)
     tally = Tally(checkpoint, len(folds))
     scores = np.full((len(dataset.codes), len(model.classes) - 1), np.nan)
-    perceptron = isinstance(spec, PerceptronSpec)
-    fold_spec = spec.model_copy(update={"history": False}) if perceptron else spec
-    wanted_spread = _spread(model, dataset) if perceptron else None
+    wanted_spread = _spread(model, dataset) if isinstance(spec, PerceptronSpec) else None
 
     def hold_out(fold: Fold) -> None:
         training, points = dataset.split(fold.kept, fold.held_out)
-        try:
-            rival = train(training, fold_spec, tally, limits=limits)
-        except (IllConditioned, NotSeparable):
+        rival = _train_rival(training, spec, tally)
+        if rival is None:
             return
         # A perceptron's scores have no fixed unit, so each fold's are brought to the model's.
         unit = None if wanted_spread is None else wanted_spread / _spread(rival, dataset)
@@ -71,6 +65,12 @@ def _held_out_scores(
 
     cores.map(hold_out, folds)
     return scores
+
+
+def _train_rival(training: Dataset, spec: Spec, checkpoint: Checkpoint) -> Model | None:
+    if isinstance(spec, PerceptronSpec):
+        return train(training, spec.model_copy(update={"history": False}), checkpoint)
+    return next(train_path(training, spec, [spec.C], checkpoint))
 
 
 def _spread(model: Model, dataset: Dataset) -> Vector:

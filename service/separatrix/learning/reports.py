@@ -37,7 +37,7 @@ class PairReport(Outcome):
 
 class Candidate(_Report):
     C: float | None
-    gamma: float | Literal["scale"] | None
+    gamma: float | None
     score: float | None = Field(
         description="The accuracy on held-out rows, under the sample and class weights. "
         "Null if it couldn't be trained."

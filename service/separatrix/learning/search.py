@@ -1,7 +1,6 @@
 """Choose C and gamma by cross-validation, and train the winner."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -12,8 +11,9 @@ from separatrix.errors import IllConditioned, InvalidData, NotSeparable
 from separatrix.learning.arrays import Vector
 from separatrix.learning.dataset import Dataset
 from separatrix.learning.folds import Fold, Tally, deal, lone_classes
-from separatrix.learning.grid import Gamma, Grid, choose_grid
+from separatrix.learning.grid import Grid, choose_grid
 from separatrix.learning.model import Model
+from separatrix.learning.path import train_path
 from separatrix.learning.progress import Checkpoint, stage
 from separatrix.learning.reports import Candidate, SearchReport
 from separatrix.learning.spec import SearchGrid, SvmSpec, scaling_method
@@ -43,7 +43,7 @@ def search(
     folds = deal(dataset, asked.folds, spec.seed or 0)
     warnings = _lone_class_warnings(dataset, folds)
     tally = Tally(stage(checkpoint, 0, _SHARE_BEFORE_REFIT), size * len(folds))
-    candidates = _Trials(dataset, spec, grid, folds, weights, limits, tally).run(spread)
+    candidates = _Trials(dataset, spec, grid, folds, weights, tally).run(spread)
     refit = stage(checkpoint, _SHARE_BEFORE_REFIT, 1)
     model, best = _train_best(dataset, spec, candidates, refit, limits)
     report = SearchReport(folds=len(folds), candidates=candidates, best=best)
@@ -70,7 +70,6 @@ class _Trials:
     grid: Grid
     folds: list[Fold]
     weights: Vector
-    limits: Limits
     tally: Tally
 
     def run(self, spread: Spread) -> list[Candidate]:
@@ -83,7 +82,9 @@ class _Trials:
             for (cost, gamma), score in zip(product(*self.grid), scores.flat, strict=True)
         ]
 
-    def __call__(self, piece: tuple[Gamma, int], checkpoint: Checkpoint | None = None) -> Vector:
+    def __call__(
+        self, piece: tuple[float | None, int], checkpoint: Checkpoint | None = None
+    ) -> Vector:
         """For each C, the weight of the held-out rows that it gets right; NaN if it can't train.
 
         Another process, which the search's checkpoint doesn't reach, passes its own.
@@ -91,15 +92,12 @@ class _Trials:
         gamma, fold = piece[0], self.folds[piece[1]]
         training, points = self.dataset.split(fold.kept, fold.held_out)
         truth, weights = self.dataset.codes[fold.held_out], self.weights[fold.held_out]
-        right = np.full(len(self.grid.costs), np.nan)
-        watch, model = checkpoint or self.tally, None
-        for position, cost in enumerate(self.grid.costs):
-            spec = self.spec.model_copy(update={"C": cost, "gamma": gamma})
-            with suppress(IllConditioned, NotSeparable):
-                model = train(training, spec, watch, warm=model, limits=self.limits)
-                right[position] = weights[model.predict(points).codes == truth].sum()
+        spec = self.spec.model_copy(update={"gamma": gamma})
+        right = []
+        for model in train_path(training, spec, self.grid.costs, checkpoint or self.tally):
+            right.append(weights @ (model.predict(points).codes == truth) if model else np.nan)
             self.tally.count_one()
-        return right
+        return np.array(right)
 
 
 def _train_best(

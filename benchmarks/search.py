@@ -1,0 +1,108 @@
+"""Search and probabilities beside scikit-learn's, on the same grid, folds and cores."""
+
+import sys
+from functools import partial
+
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from benchmarks.data import Labelled, as_dataset, load
+from benchmarks.timing import best_time, geometric_mean, milliseconds, print_header, print_row
+from separatrix.learning.fit import fit
+from separatrix.learning.folds import deal
+from separatrix.learning.spec import SvmSpec
+from separatrix.learning.threads import cores
+
+SEARCHES = [  # data, rows, kernel
+    ("svmguide1", 200, "rbf"),
+    ("spambase", 500, "rbf"),
+    ("letter", 1000, "rbf"),
+    ("svmguide1", 3089, "rbf"),
+    ("MAGIC", 3000, "rbf"),
+    ("spambase", 500, "poly"),
+    ("svmguide1", 200, "linear"),
+    ("MAGIC", 1000, "linear"),
+]
+CALIBRATIONS = [
+    ("svmguide1", 300, "rbf"),
+    ("svmguide1", 3089, "linear"),
+    ("spambase", 4601, "rbf"),
+    ("MAGIC", 6000, "rbf"),
+    ("mammography", 11183, "rbf"),
+    ("letter", 4000, "rbf"),
+    ("letter", 4000, "linear"),
+]
+
+
+def sample(name: str, rows: int) -> Labelled:
+    points, codes = load(name)
+    taken = np.random.default_rng(0).permutation(len(codes))[:rows]
+    return points[taken], codes[taken]
+
+
+def peer(kernel: str) -> Pipeline:
+    svm = SVC(kernel=kernel, gamma="auto", cache_size=1000)
+    return Pipeline([("scale", StandardScaler()), ("svm", svm)])
+
+
+def compare_search(name: str, rows: int, kernel: str) -> float:
+    points, codes = sample(name, rows)
+    dataset = as_dataset(points, codes)
+    ours = partial(fit, dataset, SvmSpec(kernel=kernel, scaling="standard", search=True))
+    report = ours().search
+    grid = {
+        "svm__C": sorted({candidate.C for candidate in report.candidates}),
+        "svm__gamma": sorted({candidate.gamma or "auto" for candidate in report.candidates}),
+    }
+    folds = [(fold.kept, fold.held_out) for fold in deal(dataset, report.folds, seed=0)]
+    theirs = GridSearchCV(peer(kernel), grid, cv=folds, n_jobs=cores.count)
+    our_time, their_time = best_time(ours, budget=1), best_time(lambda: theirs.fit(points, codes))
+    times = milliseconds(our_time), milliseconds(their_time), f"{their_time / our_time:.1f}x"
+    scores = f"{report.best.score:.4f}", f"{theirs.best_score_:.4f}"
+    print_row([name, f"{rows:,}", kernel, len(report.candidates), *times, *scores])
+    return their_time / our_time
+
+
+def compare_calibration(name: str, rows: int, kernel: str) -> None:
+    points, codes = sample(name, rows)
+    points, queries, codes, truth = train_test_split(points, codes, stratify=codes, random_state=0)
+    spec = SvmSpec(kernel=kernel, scaling="standard", probability=True)
+    ours = partial(fit, as_dataset(points, codes), spec)
+    theirs = CalibratedClassifierCV(peer(kernel), n_jobs=cores.count)
+    our_time = best_time(ours, budget=1)
+    their_time = best_time(lambda: theirs.fit(points, codes), budget=1)
+    our_loss = log_loss(truth, ours().predict(queries).probabilities)
+    their_loss = log_loss(truth, theirs.predict_proba(queries))
+    times = milliseconds(our_time), milliseconds(their_time), f"{their_time / our_time:.1f}x"
+    losses = f"{our_loss:.4f}", f"{their_loss:.4f}", f"{our_loss / their_loss - 1:+.1%}"
+    print_row([name, f"{len(codes):,}", kernel, *times, *losses])
+
+
+def searches() -> None:
+    columns = ["data", "rows", "kernel", "candidates", "ours, ms", "theirs, ms", "speed-up"]
+    print_header("Search against GridSearchCV(SVC)", [*columns, "our score", "their score"])
+    ratios = [compare_search(*case) for case in SEARCHES]
+    print(f"\nGeometric mean: {geometric_mean(ratios):.1f}x")
+
+
+def calibrations() -> None:
+    columns = ["data", "rows", "kernel", "ours, ms", "theirs, ms", "speed-up"]
+    losses = ["our held-out log loss", "theirs", "difference"]
+    print_header("Probabilities against CalibratedClassifierCV(SVC)", [*columns, *losses])
+    for case in CALIBRATIONS:
+        compare_calibration(*case)
+
+
+if __name__ == "__main__":
+    # Starts scikit-learn's worker processes, so that no timing includes that.
+    GridSearchCV(peer("rbf"), {"svm__C": range(1, 50)}, n_jobs=cores.count).fit(
+        *sample("MAGIC", 500)
+    )
+    tables = {"search": searches, "probability": calibrations}
+    for table in sys.argv[1:] or tables:
+        tables[table]()
