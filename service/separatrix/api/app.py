@@ -1,5 +1,6 @@
 """The application, assembled."""
 
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -16,6 +17,7 @@ from starlette.types import ASGIApp
 from separatrix import logs
 from separatrix.api import (
     geometry,
+    inference,
     jobs,
     models,
     openapi,
@@ -32,14 +34,18 @@ from separatrix.api.shortcut import Shortcut
 from separatrix.errors import MethodNotAllowed, NotFound, SeparatrixError
 from separatrix.settings import Settings
 
-_RESOURCES = (predictions, training, preview, models, geometry, jobs, operations)
-_HOT = (predictions,)
+_RESOURCES = (predictions, training, preview, models, geometry, jobs, inference, operations)
+_HOT = (predictions, inference)
+
+# A request gives up the GIL several times, and beside a busy thread waits this long to get it back.
+_GIL_TURN_SECONDS = 0.0003
 
 
 def create_app() -> ASGIApp:
     """What uvicorn runs in each worker."""
     settings = Settings()
     logs.configure(settings.log_level)
+    sys.setswitchinterval(_GIL_TURN_SECONDS)
     api = create_api()
     api.state.services = Services(settings)
     return Gate(Shortcut(api, [route for hot in _HOT for route in hot.router.routes]), settings)
