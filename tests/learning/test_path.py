@@ -18,7 +18,7 @@ def assert_near_the_exact_fits(dataset, spec, costs):
 
 
 @pytest.mark.parametrize("classes", [(0, 1), (0, 1, 2)])
-@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
 @pytest.mark.parametrize("apart", [0.5, 10])
 @pytest.mark.parametrize("stored", [True, False])
 def test_each_model_is_near_the_exact_one(kernel, classes, apart, stored, monkeypatch):
@@ -26,7 +26,8 @@ def test_each_model_is_near_the_exact_one(kernel, classes, apart, stored, monkey
         monkeypatch.setattr("separatrix.learning.path_pairs._SMALL_PAIR", 0)
     weights = np.random.default_rng(0).uniform(-0.5, 2, 150).clip(0)
     dataset = replace(clouds(150, classes, apart=apart), weights=weights)
-    spec = SvmSpec(kernel=kernel, gamma=0.3, scaling="standard", class_weight="balanced")
+    gamma = None if kernel == "linear" else 0.3
+    spec = SvmSpec(kernel=kernel, gamma=gamma, scaling="standard", class_weight="balanced")
     assert_near_the_exact_fits(dataset, spec, [0.01, 1, 3, 100, 1e4])
 
 

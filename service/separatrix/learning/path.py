@@ -1,7 +1,7 @@
 """SVMs for a rising series of C, only as exact as ranking them on held-out rows needs.
 
-A soft-margin kernel SVM comes from the screen alone, at LIBSVM's default tolerance, and each C
-starts from the last. Anything else, and whatever the screen can't settle, gets the exact fit.
+They come from the kernel screen alone, at LIBSVM's default tolerance, and each C starts from the
+last. Hard margins, large linear problems and whatever the screen can't settle get the exact fit.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from separatrix.learning.decision import KernelDecision, Support
 from separatrix.learning.folds import weighted_rows
 from separatrix.learning.kernels import Kernel
 from separatrix.learning.model import Model
-from separatrix.learning.path_pairs import TOLERANCE, Pairs
+from separatrix.learning.path_pairs import TOLERANCE, Pairs, are_small
 from separatrix.learning.progress import Checkpoint
 from separatrix.learning.scaling import ColumnStatistics
 from separatrix.learning.solvers.gram import Gram
@@ -28,8 +28,8 @@ def train_path(
     dataset: Dataset, spec: SvmSpec, costs: Sequence[float | None], checkpoint: Checkpoint
 ) -> Iterator[Model | None]:
     """A model that only predicts, or None where C can't be trained. `spec.gamma` is a number."""
-    screened = spec.kernel != "linear" and not spec.hard_margin
-    path = _Path(dataset, spec, checkpoint) if screened else None
+    screened = spec.kernel != "linear" or are_small(np.bincount(dataset.codes))
+    path = _Path(dataset, spec, checkpoint) if screened and not spec.hard_margin else None
     for cost in costs:
         model = path.advance(cost) if path and cost else None
         if model is None:
@@ -41,12 +41,14 @@ def train_path(
 
 class _Path:
     def __init__(self, dataset: Dataset, spec: SvmSpec, checkpoint: Checkpoint) -> None:
-        assert spec.kernel != "linear"
         self.dataset = dataset
-        self.kernel = Kernel(spec.kernel, float(spec.gamma or 0), spec.degree or 3, spec.coef0 or 0)
+        self.kernel = Kernel("poly", gamma=1.0, degree=1)  # the linear kernel
+        if spec.kernel != "linear":
+            gamma = float(spec.gamma or 0)
+            self.kernel = Kernel(spec.kernel, gamma, spec.degree or 3, spec.coef0 or 0.0)
         columns = ColumnStatistics(dataset.points, sample_weights(dataset))
         scaling = columns.scaling(scaling_method(spec))
-        self.scaling = columns.centred(scaling) if spec.kernel == "rbf" else scaling
+        self.scaling = scaling if spec.kernel == "poly" else columns.centred(scaling)
         rows = weighted_rows(dataset)
         self.rows = rows[np.argsort(dataset.codes[rows], kind="stable")]
         self.weights = row_weights(dataset, spec)[self.rows]

@@ -22,6 +22,11 @@ _ROUNDS = 5
 _STEPS_FOR_A_ROW = 100
 
 
+def are_small(class_sizes: Indices) -> bool:
+    largest_pair = np.sort(class_sizes)[-2:].sum()
+    return bool(largest_pair <= _SMALL_PAIR and class_sizes.sum() <= _MOST_STORED_ROWS)
+
+
 class Pairs:
     def __init__(self, starts: Indices, tick: Callable[[], None]) -> None:
         self._starts, self._tick = starts, tick
@@ -33,8 +38,7 @@ class Pairs:
         self._matrix: RealMatrix | None = None
 
     def advance(self, gram: Gram, costs: Vector) -> bool:
-        largest_pair = np.sort(np.diff(self._starts))[-2:].sum()
-        if largest_pair <= _SMALL_PAIR and len(costs) <= _MOST_STORED_ROWS:
+        if are_small(np.diff(self._starts)):
             return self._advance_together(gram, costs)
         pairs = enumerate(combinations(range(self._classes), 2))
         return all(self._screen(gram, costs, index, *pair) for index, pair in pairs)
