@@ -1,9 +1,11 @@
 import os
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from tests.postgres import Postgres
 from tests.servers import Server, missing
 
 
@@ -38,3 +40,11 @@ def data_dir():
     if not folder or not Path(folder).is_dir():
         missing("SEPARATRIX_DATA doesn't name the folder of public data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not find_spec("psycopg"):
+        missing("the `postgres` extra is not installed")
+    with Postgres() as running:
+        yield running

@@ -13,6 +13,7 @@ from starlette.responses import Response
 
 from separatrix.api import problems
 from separatrix.formats.media import MEDIA_TYPES
+from separatrix.storage.summary import to_json
 
 Json = dict[str, Any]
 
@@ -20,6 +21,9 @@ SCHEMAS: dict[str, type] = {}
 """The types that `ref` has named. Their schemas are made when the document is first asked for."""
 
 BINARY = {"type": "string", "format": "binary"}
+# Swagger UI would send a parameter's default, and so repeat a setting that is in the body.
+_LEFT_OUT = ("title", "description", "default")
+
 ALWAYS = (401, 403, 500)
 STORED = (404, 503)
 BODY = (400, 408, 413, 415, 422, 429)
@@ -93,7 +97,7 @@ def query(*models: type[BaseModel], only: Collection[str] | None = None) -> list
             if only is None or name in only:
                 known = choices.setdefault(name, [])
                 known += [choice for choice in _as_text(schema) if choice not in known]
-                descriptions[name] = descriptions.get(name) or schema.get("description", "")
+                descriptions[name] = descriptions.get(name) or _describe(schema)
     return [
         {"name": name, "in": "query", "schema": known[0] if len(known) == 1 else {"anyOf": known}}
         | ({"description": descriptions[name]} if descriptions[name] else {})
@@ -101,10 +105,18 @@ def query(*models: type[BaseModel], only: Collection[str] | None = None) -> list
     ]
 
 
+def _describe(schema: Json) -> str:
+    default = schema.get("default")
+    by_default = "" if default is None else f" The default is `{to_json(default).decode()}`."
+    return f"{schema.get('description', '')}{by_default}".strip()
+
+
 def _as_text(schema: Json) -> Iterable[Json]:
     """A query string has no null, and holds a list or an object as JSON text."""
     for choice in schema.get("anyOf", [schema]):
         if choice.get("type", "object") in ("array", "object"):
             yield {"type": "string", "contentMediaType": "application/json"}
+        elif "const" in choice:
+            yield {"type": choice["type"], "enum": [choice["const"]]}
         elif choice["type"] != "null":
-            yield {key: choice[key] for key in choice if key not in ("title", "description")}
+            yield {key: choice[key] for key in choice if key not in _LEFT_OUT}

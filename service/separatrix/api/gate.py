@@ -88,7 +88,7 @@ class Gate:
         metrics.observe(method, route, status, seconds)
         if self._logs_requests:
             ms = round(seconds * 1000, 2)
-            logs.write("info", "request", method=method, route=route, status=status, ms=ms)
+            logs.write_soon("info", "request", method=method, route=route, status=status, ms=ms)
 
 
 def _request_id(headers: dict[bytes, bytes]) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from fastapi.routing import APIRoute
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -22,6 +23,6 @@ class Shortcut:
             for route in self._routes:
                 if match := route.path_regex.match(scope["path"]):
                     scope["route"], scope["path_params"] = route, match.groupdict()
-                    response = await route.endpoint(Request(scope, receive))
+                    response: Response = await route.endpoint(Request(scope, receive))
                     return await response(scope, receive, send)
         return await self._app(scope, receive, send)

@@ -9,7 +9,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from distributed import Client, KilledWorker, get_worker, wait, worker_client
+from distributed import Client, KilledWorker, Status, get_worker, wait, worker_client
 
 from separatrix.errors import ClusterUnavailable
 from separatrix.formats.packed import pack
@@ -23,6 +23,7 @@ from separatrix.storage.jobs import Order
 from separatrix.storage.tables import new_id
 
 _PROGRESS_TOPIC = "separatrix-progress"
+_LEAVING = (Status.closing, Status.closed)
 _POLL_SECONDS = 0.1
 _SEARCH_SHARE = 0.8  # the refit and the calibration follow
 
@@ -88,7 +89,9 @@ def _spread(
     with worker_client() as client:
         # The result of a task, unlike scattered data, is made again if its worker dies.
         shared = client.submit(partial(tuple, [function]), key=f"search-{new_id()}")
-        pieces = [client.submit(partial(_piece, item), shared, pure=False) for item in items]
+        pieces = [
+            client.submit(partial(_piece, item), shared, key=f"piece-{new_id()}") for item in items
+        ]
         try:
             while (done := sum(piece.done() for piece in pieces)) < len(pieces):
                 checkpoint(_SEARCH_SHARE * done / len(pieces))
@@ -114,7 +117,7 @@ class _Watch:
         cores.count = min(self._worker.state.nthreads, allowed_cores())
 
     def __call__(self, share: float) -> None:
-        if self._task.state == "cancelled":
+        if self._task.state == "cancelled" or self._worker.status in _LEAVING:
             raise CancelledError
         if self._reports and monotonic() - self._reported_at > _POLL_SECONDS:
             self._reported_at = monotonic()

@@ -68,7 +68,8 @@ class Processes:
 
 def _run_worker(order: Order, limits: Limits, link: _Link) -> bytes:
     """The body goes by a pipe of its own, since pickling it would hold the server's GIL."""
-    start = pebble.concurrent.process(name="separatrix-fit", mp_context=_context)(_work)
+    # Pebble's signature says `mp_context`, but given that it would fork this threaded process.
+    start = pebble.concurrent.process(context=_context)(_work)  # type: ignore[call-overload]
     bodiless = replace(order, body=replace(order.body, content=b""))
     reader, writer = _context.Pipe(duplex=False)
     try:

@@ -17,6 +17,7 @@ from separatrix.learning.model import Model
 from separatrix.storage.database import Database
 from separatrix.storage.models import insert_model
 from separatrix.storage.pages import read_page
+from separatrix.storage.pieces import read_pieces, write_pieces
 from separatrix.storage.receipts import Receipt
 from separatrix.storage.tables import job_bodies, jobs, new_id, now
 
@@ -25,7 +26,6 @@ Result = Model | SeparatrixError
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 LEASE_SECONDS = 6
-_PIECE_BYTES = 2**20  # drivers hold the GIL while they copy a value
 _SHOWN = ("status", "progress", "attempts", "model_id", "error")
 _CLOCK = cast(extract("epoch", func.now()), BigInteger)  # replicas' own clocks may disagree
 
@@ -70,13 +70,11 @@ class JobTable:
         self._database = database
 
     def enqueue(self, owner: str, order: Order, receipt: Receipt | None) -> JobRow:
-        body, content = order.body, memoryview(order.body.content)
+        body = order.body
         request = {"content_type": body.content_type, "filename": body.filename}
-        with self._database.write(len(content)) as connection:
+        with self._database.write(len(body.content)) as connection:
             job_id = _insert(connection, owner, receipt, request=request | {"query": order.query})
-            for at in range(0, len(content), _PIECE_BYTES):
-                piece = {"job_id": job_id, "position": at, "content": content[at:][:_PIECE_BYTES]}
-                connection.execute(job_bodies.insert(), piece)
+            write_pieces(connection, job_bodies, job_id, body.content)
             return _read(connection, owner, job_id)
 
     def record(self, owner: str, result: Result, receipt: Receipt | None) -> JobRow:
@@ -125,12 +123,8 @@ class JobTable:
         return Claim(job_id, lease, attempt) if attempt else self.claim(already_running)
 
     def order(self, claim: Claim) -> Order:
-        pieces = select(job_bodies.c.content).where(job_bodies.c.job_id == claim.job_id)
-        content = bytearray()
         with self._database.read() as connection:
-            in_order = pieces.order_by(job_bodies.c.position).execution_options(yield_per=1)
-            for piece in connection.scalars(in_order):
-                content += piece
+            content = read_pieces(connection, job_bodies, claim.job_id)
             request = connection.scalar(select(jobs.c.request).where(claim.is_held))
         if request is None:
             raise JobFinished("The job was cancelled, or claimed by another server.")
@@ -188,5 +182,5 @@ def _close(
     statement = jobs.update().where(which).values(status=status, lease=None, request=None, **values)
     job = connection.execute(statement.returning(jobs.c.id, jobs.c.owner)).first()
     if job:
-        connection.execute(job_bodies.delete().where(job_bodies.c.job_id == job.id))
+        connection.execute(job_bodies.delete().where(job_bodies.c.id == job.id))
     return job

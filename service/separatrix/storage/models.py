@@ -9,13 +9,13 @@ from separatrix.formats.packed import pack, unpack
 from separatrix.learning.model import Model
 from separatrix.storage.database import Database
 from separatrix.storage.pages import read_page
+from separatrix.storage.pieces import read_pieces, write_pieces
 from separatrix.storage.receipts import Receipt
 from separatrix.storage.summary import Identity, overview, to_json
-from separatrix.storage.tables import models, new_id, now, timestamp
+from separatrix.storage.tables import models, new_id, now, packed_models, timestamp
 
 _IS_THE_MODEL = (models.c.id == bindparam("id")) & (models.c.owner == bindparam("owner"))
-_EXISTS = select(models.c.id).where(_IS_THE_MODEL)
-_LOAD = select(models.c.created_at, models.c.packed).where(_IS_THE_MODEL)
+_CREATED_AT = select(models.c.created_at).where(_IS_THE_MODEL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,8 @@ def insert_model(connection: Connection, owner: str, model: Model, packed: bytes
     stored = StoredModel(new_id(), owner, now(), model, len(packed))
     summary = to_json({**stored.identity, **overview(model)})
     row = {"id": stored.id, "owner": owner, "created_at": stored.created_at}
-    connection.execute(models.insert(), row | {"summary": summary, "packed": packed})
+    connection.execute(models.insert(), row | {"summary": summary})
+    write_pieces(connection, packed_models, stored.id, packed)
     return stored
 
 
@@ -57,14 +58,14 @@ class ModelTable:
 
     def load(self, owner: str, model_id: str) -> StoredModel:
         with self._database.read() as connection:
-            row = connection.execute(_LOAD, {"id": model_id, "owner": owner}).first()
-        if row is None:
-            raise no_such_model()
-        return StoredModel(model_id, owner, row.created_at, unpack(row.packed), len(row.packed))
+            created_at = connection.scalar(_CREATED_AT, {"id": model_id, "owner": owner})
+            if not (created_at and (packed := read_pieces(connection, packed_models, model_id))):
+                raise no_such_model()
+        return StoredModel(model_id, owner, created_at, unpack(packed), len(packed))
 
     def exists(self, owner: str, model_id: str) -> bool:
         with self._database.read() as connection:
-            return connection.scalar(_EXISTS, {"id": model_id, "owner": owner}) is not None
+            return connection.scalar(_CREATED_AT, {"id": model_id, "owner": owner}) is not None
 
     def delete(self, owner: str, model_id: str) -> None:
         statement = models.delete().where(_IS_THE_MODEL)

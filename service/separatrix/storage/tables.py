@@ -28,7 +28,6 @@ models = Table(
     Column("owner", String, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("summary", LargeBinary, nullable=False),
-    Column("packed", LargeBinary, nullable=False),  # last, so that SQLite lists without reading it
     Index("models_by_owner", "owner", "created_at", "id"),
 )
 
@@ -50,13 +49,19 @@ jobs = Table(
     Index("jobs_by_status", "status", "created_at"),
 )
 
-job_bodies = Table(
-    "job_bodies",
-    metadata,
-    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("content", LargeBinary, nullable=False),
-)
+
+def _pieces(name: str, whose: Table) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("id", ForeignKey(whose.c.id, ondelete="CASCADE"), primary_key=True),
+        Column("position", BigInteger, primary_key=True),
+        Column("content", LargeBinary, nullable=False),
+    )
+
+
+packed_models = _pieces("packed_models", models)
+job_bodies = _pieces("job_bodies", jobs)
 
 receipts = Table(
     "receipts",

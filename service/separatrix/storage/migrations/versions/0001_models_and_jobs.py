@@ -14,7 +14,6 @@ def upgrade() -> None:
         Column("owner", String, nullable=False),
         Column("created_at", BigInteger, nullable=False),
         Column("summary", LargeBinary, nullable=False),
-        Column("packed", LargeBinary, nullable=False),
     )
     op.create_index("models_by_owner", "models", ["owner", "created_at", "id"])
     op.create_table(
@@ -33,12 +32,13 @@ def upgrade() -> None:
     )
     op.create_index("jobs_by_owner", "jobs", ["owner", "created_at", "id"])
     op.create_index("jobs_by_status", "jobs", ["status", "created_at"])
-    op.create_table(
-        "job_bodies",
-        Column("job_id", String, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
-        Column("position", Integer, primary_key=True),
-        Column("content", LargeBinary, nullable=False),
-    )
+    for name, whose in [("packed_models", "models.id"), ("job_bodies", "jobs.id")]:
+        op.create_table(
+            name,
+            Column("id", String, ForeignKey(whose, ondelete="CASCADE"), primary_key=True),
+            Column("position", BigInteger, primary_key=True),
+            Column("content", LargeBinary, nullable=False),
+        )
     op.create_table(
         "receipts",
         Column("owner", String, primary_key=True),

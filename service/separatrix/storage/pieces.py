@@ -1,0 +1,23 @@
+"""Large values, kept as rows of a megabyte.
+
+Drivers hold the GIL while they copy a value, and both databases refuse one of a gigabyte.
+"""
+
+from sqlalchemy import Connection, Table, select
+
+from separatrix.formats.media import Content
+
+_PIECE_BYTES = 2**20
+
+
+def write_pieces(connection: Connection, table: Table, key: str, content: Content) -> None:
+    view = memoryview(content)
+    for at in range(0, len(view), _PIECE_BYTES):
+        piece = {"id": key, "position": at, "content": view[at : at + _PIECE_BYTES]}
+        connection.execute(table.insert(), piece)
+
+
+def read_pieces(connection: Connection, table: Table, key: str) -> bytes:
+    """The whole value or, if it has been deleted, nothing."""
+    query = select(table.c.content).where(table.c.id == key).order_by(table.c.position)
+    return b"".join(connection.scalars(query, execution_options={"yield_per": 4}))

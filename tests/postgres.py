@@ -1,0 +1,58 @@
+"""A real PostgreSQL in a temporary folder, which tests may stop and start."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from uuid import uuid4
+
+from sqlalchemy import NullPool, create_engine
+
+from tests.servers import free_port, missing
+
+
+def _programs():
+    on_path = shutil.which("pg_ctl")
+    found = [on_path] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"))
+    if not found:
+        missing("PostgreSQL's pg_ctl is not installed")
+    return Path(found[-1]).parent
+
+
+def execute(url, statement):
+    with create_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT").connect() as session:
+        session.exec_driver_sql(statement)
+
+
+class Postgres:
+    def __enter__(self):
+        self._programs, self._port = _programs(), free_port()
+        self._folder = tempfile.mkdtemp(prefix="postgres-")
+        self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "--username=test", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        options = f"-p {self._port} -h 127.0.0.1 -k {self._folder}"
+        self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
+
+    def stop(self):
+        """As in a crash: connections are cut, and the next start recovers from the log."""
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def new_database(self):
+        server, name = f"postgresql://test@127.0.0.1:{self._port}", f"test_{uuid4().hex}"
+        execute(f"{server}/postgres", f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "--pgdata=data", *arguments]
+        subprocess.run(command, cwd=self._folder, user=self._user, check=True)

@@ -1,0 +1,79 @@
+import re
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+from separatrix.settings import Settings
+from tests.calls import is_alive, predict, train
+from tests.servers import PATIENCE, Server, environment, wait_until
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"host": "192.0.2.1"}, "SEPARATRIX_API_KEYS, or SEPARATRIX_ALLOW_ANONYMOUS=true"),
+        ({"host": "192.0.2.1", "api_keys": " , "}, "SEPARATRIX_API_KEYS"),
+        ({"max_rows": "many"}, "SEPARATRIX_MAX_ROWS"),
+        ({"database_url": "mysql://me:hunter2@localhost/db"}, "SEPARATRIX_DATABASE_URL"),
+        ({"database_url": "sqlite:////dev/null/models.db"}, "can't be created"),
+    ],
+)
+def test_it_refuses_to_start_and_says_why(tmp_path, settings, said):
+    command = [sys.executable, "-m", "separatrix", "serve"]
+    variables = environment(tmp_path, **settings)
+    ended = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=PATIENCE)
+    assert ended.returncode != 0
+    assert said in ended.stderr
+    assert "Traceback" not in ended.stderr
+    assert "hunter2" not in ended.stderr
+
+
+@pytest.mark.parametrize(("arguments", "kept"), [([], 1), (["--ephemeral"], 0)])
+def test_what_is_left_after_exit(tmp_path, arguments, kept):
+    home = tmp_path / "home"
+    home.mkdir()
+    server = Server(tmp_path, *arguments, database_url="")
+    server.environment |= dict.fromkeys(["HOME", "XDG_DATA_HOME", "TMPDIR"], str(home))
+    with server:
+        train(server.client)
+        assert not server.descendants()
+    files = list(home.rglob("models.db*"))
+    assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o600] * kept
+
+
+def test_workers_share_models_deletes_and_metrics(start_server):
+    server = start_server("--workers", "2")
+    wait_until(lambda: server.log.count("startup complete") == 2)
+    model_id = train(server.client)["id"]
+    new_connection = {"Connection": "close"}
+    with httpx.Client(base_url=server.url, headers=new_connection, timeout=PATIENCE) as client:
+        workers = [child for child in server.descendants() if "spawn_main" in str(child.cmdline())]
+
+        def statuses():
+            """One from each worker: the other is paused meanwhile."""
+            for paused in workers:
+                paused.suspend()
+                try:
+                    yield predict(client, model_id).status_code
+                finally:
+                    paused.resume()
+
+        assert list(statuses()) == [200, 200]
+        client.delete(f"/v1/models/{model_id}")
+        time.sleep(1)
+        assert list(statuses()) == [404, 404]
+        counted = 'requests_total{method="POST",route="/v1/models/{id}/predict",status="200"} 2.0'
+        assert counted in client.get("/metrics").text
+    server.kill()
+    wait_until(lambda: not any(map(is_alive, workers)))
+
+
+def test_every_setting_is_documented():
+    page = (Path(__file__).parents[1] / "docs/deployment.md").read_text()
+    documented = set(re.findall(r"^\| `([A-Z_]+)`", page, re.MULTILINE))
+    assert documented == {name.upper() for name in Settings.model_fields}
