@@ -8,8 +8,9 @@ import pytest
 from separatrix.errors import InvalidDocument, LimitExceeded
 from separatrix.formats.document import from_document, to_document
 from separatrix.formats.packed import pack, unpack
+from separatrix.learning.fit import fit
 from separatrix.limits import DEFAULT_LIMITS, Limits
-from tests.samples import clouds, fitted
+from tests.samples import SPEC, clouds, fitted
 
 SETTINGS = {
     "linear": {"name": "<b>naïve</b>", "class_weight": "balanced"},
@@ -53,6 +54,12 @@ def test_round_trips_keep_everything(classes, settings):
     for copy in (unpack(pack(model)), from_document(to_document(model), DEFAULT_LIMITS)):
         assert_identical(copy, model)
         assert_identical(copy.predict(queries), model.predict(queries))
+
+
+def test_a_history_that_the_limit_left_empty():
+    spec = SPEC.validate_python(SETTINGS["perceptron"])
+    model = fit(clouds(), spec, limits=Limits(max_history_values=1))
+    assert_identical(from_document(to_document(model), DEFAULT_LIMITS).decision, model.decision)
 
 
 def test_a_reformatted_and_renamed_document_opens():

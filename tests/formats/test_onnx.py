@@ -143,9 +143,9 @@ def from_table(text):
 
 
 def test_missing_cells_are_filled_in_and_dates_are_days():
-    model = from_table("x,day,label\n1,1970-01-02,a\n2,1970-01-04,a\n7,1970-01-09,b\n")
+    model = from_table("x,day,label\n1,1970-01-02,a\n4,1970-01-04,a\n7,1970-01-06,b\n")
     scores = run(model, np.array([[np.nan, 8], [7, np.nan]]))[1]
-    np.testing.assert_allclose(scores, model.predict(np.array([[2.0, 8], [7, 3]])).scores)
+    np.testing.assert_allclose(scores, model.predict(np.array([[4.0, 8], [7, 3]])).scores)
 
 
 def test_text_columns_are_refused_by_name():

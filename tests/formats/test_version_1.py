@@ -57,4 +57,4 @@ def test_both_forms_open_whole(kind):
     for model in (from_document(document, DEFAULT_LIMITS), unpack(packed)):
         np.testing.assert_allclose(predicted(model), expected, rtol=1e-12)
         assert_holds(json.loads(to_document(model)), json.loads(document))
-        assert model.encoding.columns == trained(kind).encoding.columns
+        assert model.feature_names == trained(kind).feature_names

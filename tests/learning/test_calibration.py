@@ -99,6 +99,13 @@ def test_log_loss_is_within_five_percent_of_scikit_learns(count, kernel):
     assert log_loss(test.codes, ours.probabilities) < 1.05 * theirs
 
 
+def test_a_perceptron_on_huge_points():
+    dataset = clouds()
+    huge = replace(dataset, points=dataset.points * 1e100)
+    model = fitted(huge, algorithm="perceptron", max_epochs=5, probability=True)
+    assert_agrees(model.predict(huge.points))
+
+
 def test_a_model_that_memorises_noise_is_not_confident():
     dataset = clouds(300, apart=0, features=10)
     model = fitted(dataset, kernel="rbf", C=1000, gamma=0.3, probability=True)

@@ -109,10 +109,10 @@ def test_the_default_grid_follows_the_units(kernel, unit):
     assert other == pytest.approx(usual, abs=0.01)
 
 
-def test_a_hard_margin_that_cannot_be_had_scores_null():
-    grid = {"gamma": [1e-200, 1]}
-    model = fitted(XOR, kernel="rbf", hard_margin=True, search=grid)
-    assert [(each.C, each.score) for each in model.search.candidates] == [(None, None), (None, 1)]
+def test_a_candidate_that_cannot_be_trained_scores_null():
+    grid = {"gamma": [1, 1e300]}  # the second overflows
+    model = fitted(XOR, kernel="poly", degree=2, hard_margin=True, search=grid)
+    assert [(each.C, each.score) for each in model.search.candidates] == [(None, 1), (None, None)]
     assert (model.spec.C, model.spec.gamma) == (None, 1)
 
 

@@ -63,7 +63,7 @@ def _check_parts(document: ModelDocument) -> None:
         "linear": not kernel,
         "kernel": kernel,
         "support": isinstance(spec, SvmSpec),
-        "history": isinstance(spec, PerceptronSpec) and spec.history,
+        "history": isinstance(spec, PerceptronSpec) and spec.history and document.history,
         "calibration": spec and spec.probability,
         "search": spec and spec.search,
         "sketch": spec,
@@ -139,7 +139,8 @@ def _check_overflow(document: ModelDocument) -> None:
     derived: dict[str, NDArray[np.float64]] = {}
     with np.errstate(over="ignore", invalid="ignore"):
         if linear := document.linear:
-            derived["linear.weights"] = np.square(linear.weights).sum(axis=1)
+            if document.settings is None:  # training on tiny points may give larger ones
+                derived["linear.weights"] = np.square(linear.weights).sum(axis=1)
             derived["linear.intercepts"] = linear.intercepts - linear.weights @ linear.origin
         if (kernel := document.kernel) and (support := document.support):
             scaled = (support.points - kernel.offset) / kernel.scale

@@ -5,6 +5,7 @@ dtype, shape and offset, and then the arrays' little-endian bytes. Only our own 
 they skip the checks that an imported document gets.
 """
 
+import io
 import math
 import struct
 from typing import Any
@@ -19,6 +20,8 @@ from separatrix.learning.model import Model
 
 _MARK = b"SEPARATX"
 _PREFIX = struct.Struct("<8sQQ")
+_VALUES_AT_ONCE = 2**17
+"""A copy holds the GIL, so a long one would stall predictions."""
 
 
 def pack(model: Model) -> bytes:
@@ -31,8 +34,12 @@ def pack(model: Model) -> bytes:
 
     header = orjson.dumps(ModelDocument.of(model).model_dump(), default=set_aside)
     header += b" " * (-len(header) % 8)  # aligns the arrays, so that reading needn't copy them
-    prefix = _PREFIX.pack(_MARK, VERSION, len(header))
-    return b"".join([prefix, header, *(array.data for array in arrays)])
+    packed = io.BytesIO()
+    packed.write(_PREFIX.pack(_MARK, VERSION, len(header)) + header)
+    for values in map(np.ravel, arrays):
+        for start in range(0, len(values), _VALUES_AT_ONCE):
+            packed.write(values[start : start + _VALUES_AT_ONCE].data)
+    return packed.getvalue()
 
 
 def unpack(content: bytes | memoryview) -> Model:

@@ -169,7 +169,7 @@ class ModelDocument(_Part):
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        decision = model.decision
+        decision, history = model.decision, model.history
         return cls.model_validate(
             {
                 "format": FORMAT,
@@ -190,7 +190,7 @@ class ModelDocument(_Part):
                 "calibration": model.calibration,
                 "support": model.support,
                 "sketch": model.sketch,
-                "history": model.history,
+                "history": history if history and len(history.rows) else None,
             }
         )
 

@@ -74,10 +74,11 @@ def _train_rival(training: Dataset, spec: Spec, checkpoint: Checkpoint) -> Model
 
 
 def _spread(model: Model, dataset: Dataset) -> Vector:
-    """The standard deviation of each pair's scores, on evenly spaced rows; 1 in place of 0."""
+    """The mean absolute deviation of each pair's scores, on evenly spaced rows; 1 in place of 0."""
     rows = weighted_rows(dataset)
     sample = rows[:: len(rows) // 1000 + 1]
-    spread: Vector = model.decision.pair_scores(dataset.points[sample]).std(axis=0)
+    scores = model.decision.pair_scores(dataset.points[sample])
+    spread: Vector = np.abs(scores - scores.mean(axis=0)).mean(axis=0)
     return np.where(spread > 0, spread, 1)
 
 
