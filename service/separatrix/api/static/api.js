@@ -32,7 +32,9 @@ async function send(path, { query, json, file, method, headers = {}, signal } = 
     });
     if (response.ok) return response;
     if (response.status === 401 && (key !== storedKey() || (await askForKey()))) continue;
-    throw new Problem(await response.json().catch(() => ({ detail: `The server answered ${response.status}.` })));
+    throw new Problem(
+      await response.json().catch(() => ({ detail: `The server answered ${response.status}.` })),
+    );
   }
 }
 

@@ -8,18 +8,27 @@ function ticks(low, high, most) {
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= rough);
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
+  return Array.from(
+    { length: Math.floor(high / step) - first + 1 },
+    (_, index) => (first + index) * step,
+  );
 }
 
 const label = (value) => number(value, 14);
 
 export function axes({ window, left, width, height, toPixels }, names) {
   const isWide = Math.max(Math.abs(window.x_min), Math.abs(window.x_max)) >= 1e5;
-  const columns = ticks(window.x_min, window.x_max, width / (isWide ? 130 : 56)).flatMap((value) => {
-    const [x] = toPixels(value, 0);
-    const text = svg("text", { class: "tick", x, y: height + 16 }, x < left + width - 10 ? label(value) : "");
-    return [svg("path", { class: "gridline", d: `M${x} 0v${height}` }), text];
-  });
+  const columns = ticks(window.x_min, window.x_max, width / (isWide ? 130 : 56)).flatMap(
+    (value) => {
+      const [x] = toPixels(value, 0);
+      const text = svg(
+        "text",
+        { class: "tick", x, y: height + 16 },
+        x < left + width - 10 ? label(value) : "",
+      );
+      return [svg("path", { class: "gridline", d: `M${x} 0v${height}` }), text];
+    },
+  );
   const rows = ticks(window.y_min, window.y_max, height / 56).flatMap((value) => {
     const [, y] = toPixels(0, value);
     const text = svg("text", { class: "tick left", x: left - 7, y }, y > 6 ? label(value) : "");
@@ -31,7 +40,11 @@ export function axes({ window, left, width, height, toPixels }, names) {
     ...columns,
     ...rows.filter((element, index) => !element.hasAttribute("transform") || index % 4 === 1),
     svg("text", { class: "axis-name", x: left + width / 2, y: height + 35 }, names?.[0] ?? ""),
-    turn(svg("text", { class: "axis-name", x: 11, y: height / 2 }, names?.[1] ?? ""), 11, height / 2),
+    turn(
+      svg("text", { class: "axis-name", x: 11, y: height / 2 }, names?.[1] ?? ""),
+      11,
+      height / 2,
+    ),
   ];
 }
 

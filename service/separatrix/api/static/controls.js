@@ -8,7 +8,10 @@ import { watch } from "./store.js";
 function read(input) {
   if (input.type === "checkbox") return input.checked;
   if (input.type !== "range") return input.value;
-  const value = "logarithmic" in input.dataset ? Number((10 ** input.value).toPrecision(2)) : Number(input.value);
+  const value =
+    "logarithmic" in input.dataset
+      ? Number((10 ** input.value).toPrecision(2))
+      : Number(input.value);
   return input.name === "max_epochs" ? Math.round(value) : value;
 }
 
@@ -17,7 +20,8 @@ function write(input, value) {
   else if (input.type === "radio") input.checked = input.value === value;
   else if (input.type !== "range") input.value = value;
   else {
-    if (read(input) !== value) input.value = "logarithmic" in input.dataset ? Math.log10(value) : value;
+    if (read(input) !== value)
+      input.value = "logarithmic" in input.dataset ? Math.log10(value) : value;
     input.setAttribute("aria-valuetext", value);
     input.parentElement.querySelector(".value").textContent = number(value);
   }
@@ -26,12 +30,15 @@ function write(input, value) {
 function draw({ scene: { settings } }) {
   const [form, shown] = [byId("settings"), applicable(settings)];
   for (const input of form.querySelectorAll("[name]")) write(input, settings[input.name]);
-  for (const row of form.querySelectorAll("[data-setting]")) row.hidden = !shown.includes(row.dataset.setting);
+  for (const row of form.querySelectorAll("[data-setting]"))
+    row.hidden = !shown.includes(row.dataset.setting);
 }
 
 export function startControls() {
   let gesture = {};
-  byId("settings").addEventListener("input", ({ target }) => changeSettings({ [target.name]: read(target) }, gesture));
+  byId("settings").addEventListener("input", ({ target }) =>
+    changeSettings({ [target.name]: read(target) }, gesture),
+  );
   byId("settings").addEventListener("change", () => (gesture = {}));
   byId("settings").addEventListener("submit", (event) => event.preventDefault());
   watch(["scene"], draw);

@@ -26,4 +26,5 @@ export function toast(message) {
 }
 
 /** An event handler that shows its failure. */
-export const reporting = (action) => (event) => action(event).catch((error) => toast(error.message));
+export const reporting = (action) => (event) =>
+  action(event).catch((error) => toast(error.message));

@@ -5,7 +5,12 @@ export function number(value, digits = 3) {
   const text =
     size && (size < 1e-4 || size >= 1e13)
       ? value.toExponential(Math.min(digits, 3) - 1)
-      : value.toLocaleString("en", size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
+      : value.toLocaleString(
+          "en",
+          size >= 10 ** digits
+            ? { maximumFractionDigits: 0 }
+            : { maximumSignificantDigits: digits },
+        );
   return size ? withMinus(text) : "0";
 }
 
@@ -13,7 +18,8 @@ export const withMinus = (text) => text.replaceAll("-", "−");
 
 export const count = (value) => value.toLocaleString("en");
 
-export const duration = (seconds) => (seconds < 1 ? [number(seconds * 1000, 2), "ms"] : [number(seconds, 2), "s"]);
+export const duration = (seconds) =>
+  seconds < 1 ? [number(seconds * 1000, 2), "ms"] : [number(seconds, 2), "s"];
 
 const KERNELS = { linear: "Linear", rbf: "RBF", poly: "Polynomial" };
 

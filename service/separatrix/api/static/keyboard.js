@@ -15,14 +15,21 @@ function nudge([right, down], pixels) {
     movePoint(point.id, view.toData(x + right * pixels, y + down * pixels), `nudge ${point.id}`);
   } else {
     const [x, y] = state.cursor;
-    update({ cursor: [clamped(x + (right * pixels) / view.width), clamped(y + (down * pixels) / view.height)] });
+    update({
+      cursor: [
+        clamped(x + (right * pixels) / view.width),
+        clamped(y + (down * pixels) / view.height),
+      ],
+    });
   }
 }
 
 function pick(step) {
   const { points } = state.scene;
   const position = points.indexOf(pickedPoint());
-  update({ picked: points.at((position < 0 ? Math.min(step, 0) : position + step) % points.length)?.id });
+  update({
+    picked: points.at((position < 0 ? Math.min(step, 0) : position + step) % points.length)?.id,
+  });
 }
 
 function remove() {

@@ -18,7 +18,7 @@ export async function savedScene(id, { upload = null, signal } = {}) {
     classes: model.classes,
     settings: model.settings,
     window,
-    axisNames: model.feature_names?.slice(0, 2) ?? null,
+    axisNames: upload?.axes ?? model.feature_names?.slice(0, 2) ?? null,
     saved: { model, rows: sample.points },
     source: { rows: sample.total, shown: sample.points.length, features: model.n_features, upload },
   });
@@ -38,7 +38,10 @@ let opening = 0;
 function entry(model) {
   const title = model.name ?? modelKind(model.settings);
   const size = model.training ? [`${count(model.training.n_points)} points`] : [];
-  const when = new Date(model.created_at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  const when = new Date(model.created_at).toLocaleString(undefined, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   const open = async () => {
     byId("library-dialog").close();
     const [mine, before] = [++opening, state.scene];
@@ -54,15 +57,26 @@ function entry(model) {
   const item = html(
     "li",
     {},
-    html("button", { class: "quiet open", click: reporting(open) }, html("span", {}, title), details),
-    html("button", { class: "quiet", "aria-label": `Delete ${title}`, click: reporting(remove) }, "Delete"),
+    html(
+      "button",
+      { class: "quiet open", click: reporting(open) },
+      html("span", {}, title),
+      details,
+    ),
+    html(
+      "button",
+      { class: "quiet", "aria-label": `Delete ${title}`, click: reporting(remove) },
+      "Delete",
+    ),
   );
   return item;
 }
 
 async function list(cursor) {
   byId("library-more").hidden = true;
-  const { items, next_cursor } = await call("models", { query: { limit: 20, ...(cursor && { cursor }) } });
+  const { items, next_cursor } = await call("models", {
+    query: { limit: 20, ...(cursor && { cursor }) },
+  });
   byId("library")[cursor ? "append" : "replaceChildren"](...items.map(entry));
   byId("library-empty").hidden = byId("library").children.length > 0;
   Object.assign(byId("library-more"), { hidden: !next_cursor, value: next_cursor });
@@ -72,8 +86,14 @@ async function list(cursor) {
 export function startLibrary() {
   byId("save").addEventListener("click", () => byId("save-dialog").showModal());
   byId("save-form").addEventListener("submit", reporting(save));
-  byId("open-library").addEventListener("click", reporting(() => list(null)));
-  byId("library-more").addEventListener("click", reporting(() => list(byId("library-more").value)));
+  byId("open-library").addEventListener(
+    "click",
+    reporting(() => list(null)),
+  );
+  byId("library-more").addEventListener(
+    "click",
+    reporting(() => list(byId("library-more").value)),
+  );
   watch(["scene", "result"], ({ scene, result }) => {
     byId("save").disabled = Boolean(scene.saved) || !result?.model;
   });

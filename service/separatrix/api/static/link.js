@@ -17,13 +17,20 @@ export async function linkTo({ saved, points, classes, settings, window, axisNam
 }
 
 async function unpack(text) {
-  const bytes = Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (letter) => letter.charCodeAt(0));
-  const { version, rows, classes, settings, window, axisNames } = await through(bytes, new DecompressionStream("deflate")).json();
+  const bytes = Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (letter) =>
+    letter.charCodeAt(0),
+  );
+  const { version, rows, classes, settings, window, axisNames } = await through(
+    bytes,
+    new DecompressionStream("deflate"),
+  ).json();
   const points = rows.map(([x, y, position]) => makePoint(x, y, classes[position]));
   const isSound =
     version === 1 &&
     Array.isArray(classes) &&
-    points.every(({ x, y, label }) => Number.isFinite(x) && Number.isFinite(y) && label !== undefined) &&
+    points.every(
+      ({ x, y, label }) => Number.isFinite(x) && Number.isFinite(y) && label !== undefined,
+    ) &&
     (!window || (window.x_min < window.x_max && window.y_min < window.y_max));
   if (!isSound) throw new TypeError("not a scene");
   return makeScene({ points, classes, settings, window, axisNames, reach: reachOf(points) });

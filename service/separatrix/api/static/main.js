@@ -19,7 +19,9 @@ import { startTraining } from "./training.js";
 import { startUpload } from "./upload.js";
 
 async function followLink() {
+  const { hash } = location;
   const scene = await linkedScene().catch((problem) => toast(problem.message));
+  if (hash !== location.hash) return;
   if (scene || !state.scene) show(scene ?? presetScene("Moons"));
 }
 

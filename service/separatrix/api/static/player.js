@@ -33,7 +33,11 @@ async function seek(wanted) {
   if (scene !== state.scene) return;
   if (!step) pause();
   const classes = step?.classes ?? state.result.model.classes;
-  update({ replay: step ? { ...step, classes, position: wanted, cause: scene.points[step.index].id } : null });
+  update({
+    replay: step
+      ? { ...step, classes, position: wanted, cause: scene.points[step.index].id }
+      : null,
+  });
 }
 
 function pause() {
@@ -46,7 +50,10 @@ function pause() {
 async function play() {
   const delay = Math.min(Math.max(10_000 / end(), 40), 700);
   const stride = Math.ceil(end() / 250);
-  timer = setInterval(reporting(() => seek(state.replay ? position() + stride : 0)), delay);
+  timer = setInterval(
+    reporting(() => seek(state.replay ? position() + stride : 0)),
+    delay,
+  );
   byId("play").textContent = "Pause";
   await seek(state.replay ? position() : 0);
 }
@@ -60,7 +67,8 @@ function jump(target) {
 
 function draw({ scene, replay }) {
   // The updates can only be replayed on all the rows that made them.
-  const isWhole = !scene.saved || (scene.source.rows === scene.source.shown && scene.source.features === 2);
+  const isWhole =
+    !scene.saved || (scene.source.rows === scene.source.shown && scene.source.features === 2);
   byId("player").hidden = scene.settings.algorithm !== "perceptron" || !isWhole;
   for (const control of byId("player").querySelectorAll("button, input")) control.disabled = !end();
   Object.assign(byId("step"), { max: end(), value: position() });
@@ -70,10 +78,22 @@ function draw({ scene, replay }) {
 }
 
 export function startPlayer() {
-  byId("play").addEventListener("click", reporting(async () => (timer ? pause() : play())));
-  byId("step-back").addEventListener("click", jump(() => Math.max(position() - 1, 0)));
-  byId("step-on").addEventListener("click", jump(() => (state.replay ? position() + 1 : 0)));
-  byId("step").addEventListener("input", jump(() => byId("step").valueAsNumber));
+  byId("play").addEventListener(
+    "click",
+    reporting(async () => (timer ? pause() : play())),
+  );
+  byId("step-back").addEventListener(
+    "click",
+    jump(() => Math.max(position() - 1, 0)),
+  );
+  byId("step-on").addEventListener(
+    "click",
+    jump(() => (state.replay ? position() + 1 : 0)),
+  );
+  byId("step").addEventListener(
+    "input",
+    jump(() => byId("step").valueAsNumber),
+  );
   watch(["scene"], pause);
   watch(["scene", "result", "replay"], draw);
 }

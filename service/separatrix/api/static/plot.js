@@ -7,7 +7,8 @@ import { pickedPoint } from "./scene.js";
 import { ERASER, state, update, watch } from "./store.js";
 import { viewport } from "./viewport.js";
 
-const outline = (points, view) => `M${points.map(([x, y]) => view.toPixels(x, y).map((at) => at.toFixed(1))).join(" ")}`;
+const outline = (points, view) =>
+  `M${points.map(([x, y]) => view.toPixels(x, y).map((at) => at.toFixed(1))).join(" ")}`;
 
 const strokes = (boundary, view) =>
   (boundary?.paths ?? []).map(({ level, points }) =>
@@ -16,9 +17,18 @@ const strokes = (boundary, view) =>
 
 const circle = (kind, [cx, cy], r) => svg("circle", { class: kind, cx, cy, r });
 
-function drawBackground({ scene }) {
+let background = null;
+
+function drawBackground({ scene, size }) {
   const view = viewport(state);
-  for (const [name, value] of Object.entries({ x: view.left, width: view.width, height: view.height })) {
+  const wanted = JSON.stringify([size, view.window, scene.axisNames, scene.classes.length]);
+  if (wanted === background) return;
+  background = wanted;
+  for (const [name, value] of Object.entries({
+    x: view.left,
+    width: view.width,
+    height: view.height,
+  })) {
     byId("frame").setAttribute(name, value);
   }
   byId("axes").replaceChildren(...axes(view, scene.axisNames));
@@ -28,9 +38,17 @@ function drawBackground({ scene }) {
 function drawGeometry({ scene, result, replay }) {
   const view = viewport(state);
   const regions = (result?.boundary?.regions ?? []).map(({ label, polygons }) =>
-    region(scene.classes.indexOf(label), polygons.flat().map((ring) => `${outline(ring, view)}z`).join("")),
+    region(
+      scene.classes.indexOf(label),
+      polygons
+        .flat()
+        .map((ring) => `${outline(ring, view)}z`)
+        .join(""),
+    ),
   );
-  const [fills, lines] = replay ? halfPlanes(replay, scene, view) : [regions, strokes(result?.boundary, view)];
+  const [fills, lines] = replay
+    ? halfPlanes(replay, scene, view)
+    : [regions, strokes(result?.boundary, view)];
   byId("regions").replaceChildren(...fills);
   byId("paths").replaceChildren(...lines);
   byId("rival").replaceChildren(...strokes(result?.rival?.boundary, view));
@@ -45,8 +63,12 @@ function halfPlanes({ weights: [a, b], bias, classes }, scene, { window, left, w
   const place = Math.min(Math.max(shift || 0, -far / 2), far / 2);
   const matrix = new DOMMatrix().translate(left).rotateFromVector(across, down).translate(place);
   const through = (...corners) =>
-    `M${corners.map(([x, y]) => matrix.transformPoint({ x: x * far, y: y * far })).map(({ x, y }) => [x, y]).join(" ")}`;
-  const half = (label, side) => region(scene.classes.indexOf(label), through([0, -1], [side, -1], [side, 1], [0, 1]));
+    `M${corners
+      .map(([x, y]) => matrix.transformPoint({ x: x * far, y: y * far }))
+      .map(({ x, y }) => [x, y])
+      .join(" ")}`;
+  const half = (label, side) =>
+    region(scene.classes.indexOf(label), through([0, -1], [side, -1], [side, 1], [0, 1]));
   return [
     [half(classes[0], -1), half(classes[1], 1)],
     [svg("path", { class: "boundary", d: through([0, -1], [0, 1]) })],
@@ -65,7 +87,11 @@ function drawPoints({ scene, result, replay }) {
     if (vectors?.has(id)) rings.push(circle("ring", place, 10 * scale));
     if (culprits.includes(id)) rings.push(circle("culprit", place, 16));
   }
-  byId("points").replaceChildren(...marks, svg("g", { class: result?.rival ? "rival" : "" }, ...rings));
+  const ringStyle = {
+    class: result?.rival ? "rival" : "",
+    "stroke-width": rings.length > 150 ? 0.5 : 1.3,
+  };
+  byId("points").replaceChildren(svg("g", ringStyle, ...rings), ...marks);
 }
 
 function drawPointer({ cursor, brush }) {
@@ -86,10 +112,10 @@ export function startPlot() {
   watch(["scene", "size", "result", "replay"], drawGeometry);
   watch(["scene", "size", "result", "replay"], drawPoints);
   watch(["scene", "size", "picked", "cursor", "brush"], drawPointer);
-  watch(["scene", "result"], ({ scene, result }) => {
-    byId("plot").classList.toggle("waiting", result?.scene !== scene);
+  watch(["scene", "size", "result"], ({ scene, size, result }) => {
+    byId("plot").setAttribute("aria-busy", result?.scene !== scene || result.size !== size);
   });
-  new ResizeObserver(([{ contentRect }]) => update({ size: [contentRect.width, contentRect.height] })).observe(
-    byId("canvas"),
-  );
+  new ResizeObserver(([{ contentRect }]) =>
+    update({ size: [contentRect.width, contentRect.height] }),
+  ).observe(byId("canvas"));
 }

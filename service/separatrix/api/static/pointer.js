@@ -58,7 +58,10 @@ function up(event) {
 }
 
 export function startPointer() {
-  const on = (type, handle) => byId("plot").addEventListener(type, (event) => state.scene && handle(event), { passive: false });
+  const on = (type, handle) =>
+    byId("plot").addEventListener(type, (event) => state.scene && handle(event), {
+      passive: false,
+    });
   on("pointerdown", down);
   on("pointermove", move);
   on("pointerup", up);

@@ -5,7 +5,10 @@ import { mark } from "./marks.js";
 import { makePoint, makeScene } from "./scene.js";
 import { show, state, watch } from "./store.js";
 
-const polar = (radius, turns) => [radius * Math.cos(2 * Math.PI * turns), radius * Math.sin(2 * Math.PI * turns)];
+const polar = (radius, turns) => [
+  radius * Math.cos(2 * Math.PI * turns),
+  radius * Math.sin(2 * Math.PI * turns),
+];
 const spot = (x, y) => () => [x, y];
 const strip = (x, y, toX, toY) => (share) => [x + share * (toX - x), y + share * (toY - y)];
 const circle = (radius) => (share) => polar(radius, share);
@@ -18,11 +21,17 @@ const moon = (side) => (share) => {
 const PRESETS = {
   Separable: {
     settings: { kernel: "linear", hard_margin: true },
-    groups: [["A", 24, 0.6, strip(-3.6, 1.4, 2.4, 3.6)], ["B", 24, 0.6, strip(-2.4, -2.4, 3.8, 0.6)]],
+    groups: [
+      ["A", 24, 0.6, strip(-3.6, 1.4, 2.4, 3.6)],
+      ["B", 24, 0.6, strip(-2.4, -2.4, 3.8, 0.6)],
+    ],
   },
   Overlapping: {
     settings: { kernel: "linear" },
-    groups: [["A", 40, 1.2, spot(-1.3, 1)], ["B", 40, 1.2, spot(1.3, -1)]],
+    groups: [
+      ["A", 40, 1.2, spot(-1.3, 1)],
+      ["B", 40, 1.2, spot(1.3, -1)],
+    ],
   },
   XOR: {
     settings: { kernel: "poly", degree: 2 },
@@ -35,15 +44,25 @@ const PRESETS = {
   },
   Circles: {
     settings: { kernel: "rbf", gamma: 0.1, C: 10 },
-    groups: [["A", 60, 0.35, circle(3.6)], ["B", 36, 0.42, circle(1.1)]],
+    groups: [
+      ["A", 60, 0.35, circle(3.6)],
+      ["B", 36, 0.42, circle(1.1)],
+    ],
   },
   Moons: {
     settings: { kernel: "rbf", gamma: 0.25, C: 10 },
-    groups: [["A", 55, 0.33, moon(1)], ["B", 55, 0.33, moon(-1)]],
+    groups: [
+      ["A", 55, 0.33, moon(1)],
+      ["B", 55, 0.33, moon(-1)],
+    ],
   },
   "Three classes": {
     settings: { kernel: "linear" },
-    groups: [["A", 26, 0.9, spot(-2.4, 1.5)], ["B", 26, 0.9, spot(2.4, 1.7)], ["C", 26, 0.9, spot(0, -2.3)]],
+    groups: [
+      ["A", 26, 0.9, spot(-2.4, 1.5)],
+      ["B", 26, 0.9, spot(2.4, 1.7)],
+      ["C", 26, 0.9, spot(0, -2.3)],
+    ],
   },
 };
 
@@ -82,6 +101,7 @@ export function startPresets() {
   );
   byId("presets").append(...buttons);
   watch(["scene"], ({ scene }) => {
-    for (const button of buttons) button.setAttribute("aria-pressed", button.value === scene.preset);
+    for (const button of buttons)
+      button.setAttribute("aria-pressed", button.value === scene.preset);
   });
 }

@@ -42,14 +42,24 @@ export function makeScene(parts) {
 
 /** The names of the settings that apply, given the others. */
 export function applicable({ algorithm, kernel, hard_margin }) {
-  if (algorithm === "perceptron") return ["algorithm", "variant", "max_epochs", "compare", "scaling"];
+  if (algorithm === "perceptron")
+    return ["algorithm", "variant", "max_epochs", "compare", "scaling"];
   const ofKernel = { linear: [], rbf: ["gamma"], poly: ["gamma", "degree", "coef0"] }[kernel] ?? [];
-  return ["algorithm", "kernel", "hard_margin", ...(hard_margin ? [] : ["C"]), ...ofKernel, "scaling"];
+  return [
+    "algorithm",
+    "kernel",
+    "hard_margin",
+    ...(hard_margin ? [] : ["C"]),
+    ...ofKernel,
+    "scaling",
+  ];
 }
 
 /** The settings as the API takes them. */
 export function requestSettings(settings) {
-  const sent = applicable(settings).filter((name) => name !== "compare" && settings[name] !== false);
+  const sent = applicable(settings).filter(
+    (name) => name !== "compare" && settings[name] !== false,
+  );
   return Object.fromEntries(sent.map((name) => [name, settings[name]]));
 }
 
@@ -72,11 +82,17 @@ export function addPoint([x, y]) {
 }
 
 export function movePoint(id, [x, y], gesture) {
-  changePoints(state.scene.points.map((point) => (point.id === id ? { ...point, x, y } : point)), gesture);
+  changePoints(
+    state.scene.points.map((point) => (point.id === id ? { ...point, x, y } : point)),
+    gesture,
+  );
 }
 
 export function removePoint(id, gesture) {
-  changePoints(state.scene.points.filter((point) => point.id !== id), gesture);
+  changePoints(
+    state.scene.points.filter((point) => point.id !== id),
+    gesture,
+  );
 }
 
 export const pickedPoint = () => state.scene.points.find(({ id }) => id === state.picked);

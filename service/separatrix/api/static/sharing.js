@@ -17,7 +17,11 @@ function curlWords(scene) {
   }
   if (!source.upload) return [quoted(address(`models/${saved.model.id}/boundary`))];
   const url = address("models", { ...requestSettings(scene.settings), ...source.upload.query });
-  return [quoted(url), "-H 'Content-Type: text/csv'", `--data-binary ${quoted(`@${source.upload.file.name}`)}`];
+  return [
+    quoted(url),
+    "-H 'Content-Type: text/csv'",
+    `--data-binary ${quoted(`@${source.upload.file.name}`)}`,
+  ];
 }
 
 function curl(scene) {
@@ -41,13 +45,19 @@ async function copy(text, confirmation) {
 function summary({ saved, source, settings }) {
   if (saved && !source.upload) return `GET /v1/models/${saved.model.id}/boundary`;
   const fields = Object.entries(requestSettings(settings));
-  if (saved) return `POST /v1/models\n  ?${fields.map((field) => field.join("=")).join("\n  &")}\n  &…`;
+  if (saved)
+    return `POST /v1/models\n  ?${fields.map((field) => field.join("=")).join("\n  &")}\n  &…`;
   const lines = fields.map(([name, value]) => `  "${name}": ${JSON.stringify(value)}`);
   return `POST /v1/models\n{ "points": […], "labels": […],\n${lines.join(",\n")} }`;
 }
 
 export function startSharing() {
-  byId("copy-curl").addEventListener("click", () => copy(curl(state.scene), "The command is copied."));
-  byId("share").addEventListener("click", reporting(async () => copy(await linkTo(state.scene), "The link is copied.")));
+  byId("copy-curl").addEventListener("click", () =>
+    copy(curl(state.scene), "The command is copied."),
+  );
+  byId("share").addEventListener(
+    "click",
+    reporting(async () => copy(await linkTo(state.scene), "The link is copied.")),
+  );
   watch(["scene"], ({ scene }) => (byId("request").textContent = summary(scene)));
 }

@@ -49,14 +49,22 @@ export function show(scene, gesture = null) {
 
 export function undo() {
   lastGesture = null;
-  if (state.past.length) enter(state.past.at(-1), state.past.slice(0, -1), [state.scene, ...state.future]);
+  if (state.past.length)
+    enter(state.past.at(-1), state.past.slice(0, -1), [state.scene, ...state.future]);
 }
 
 export function redo() {
   lastGesture = null;
-  if (state.future.length) enter(state.future[0], [...state.past, state.scene], state.future.slice(1));
+  if (state.future.length)
+    enter(state.future[0], [...state.past, state.scene], state.future.slice(1));
 }
 
 function enter(scene, past, future) {
-  update({ scene, past, future, replay: null, brush: Math.min(state.brush, scene.classes.length - 1) });
+  update({
+    scene,
+    past,
+    future,
+    replay: null,
+    brush: Math.min(state.brush, scene.classes.length - 1),
+  });
 }

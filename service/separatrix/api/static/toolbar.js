@@ -18,9 +18,12 @@ const brushButton = (label, brush) =>
 let shownClasses = null;
 
 function draw({ scene, brush, past, future }) {
-  if (scene.classes !== shownClasses) byId("brushes").replaceChildren(...scene.classes.map(brushButton));
+  if (scene.classes !== shownClasses)
+    byId("brushes").replaceChildren(...scene.classes.map(brushButton));
   shownClasses = scene.classes;
-  [...byId("brushes").children].forEach((button, index) => button.setAttribute("aria-pressed", index === brush));
+  [...byId("brushes").children].forEach((button, index) =>
+    button.setAttribute("aria-pressed", index === brush),
+  );
   byId("erase").setAttribute("aria-pressed", brush === ERASER);
   byId("undo").disabled = !past.length;
   byId("redo").disabled = !future.length;

@@ -6,11 +6,18 @@ import { pickedPoint } from "./scene.js";
 import { state, watch } from "./store.js";
 import { viewport } from "./viewport.js";
 
-const ROLES = { on_margin: "on the margin", inside_margin: "in the margin", misclassified: "misclassified" };
+const ROLES = {
+  on_margin: "on the margin",
+  inside_margin: "in the margin",
+  misclassified: "misclassified",
+};
 const GAP = 18;
 
 function facts(point, result) {
-  const own = [["Class", point.label], ["At", `${number(point.x, 4)}, ${number(point.y, 4)}`]];
+  const own = [
+    ["Class", point.label],
+    ["At", `${number(point.x, 4)}, ${number(point.y, 4)}`],
+  ];
   const row = result?.predictions ? result.scene.points.findIndex(({ id }) => id === point.id) : -1;
   if (row < 0) return own;
   const [label, score] = [result.predictions.labels[row], result.predictions.scores[row]];
@@ -24,7 +31,11 @@ function facts(point, result) {
 
 function supportFacts(vector, label) {
   if (!vector) return [["Alpha", "0"]];
-  if (!vector.pairs) return [["Alpha", number(vector.alpha)], ["Lies", ROLES[vector.role]]];
+  if (!vector.pairs)
+    return [
+      ["Alpha", number(vector.alpha)],
+      ["Lies", ROLES[vector.role]],
+    ];
   const rival = ({ classes }) => String(classes.find((other) => other !== label)).slice(0, 10);
   return vector.pairs.slice(0, 6).map((pair) => [`Alpha v. ${rival(pair)}`, number(pair.alpha)]);
 }
@@ -33,7 +44,9 @@ function draw({ result, size: [width, height] }) {
   const [tooltip, point] = [byId("tooltip"), pickedPoint()];
   const lines = point ? facts(point, result) : [];
   tooltip.replaceChildren(
-    ...lines.map(([name, value]) => html("p", {}, html("span", {}, `${name} `), html("span", {}, String(value)))),
+    ...lines.map(([name, value]) =>
+      html("p", {}, html("span", {}, `${name} `), html("span", {}, String(value))),
+    ),
   );
   if (!point) return;
   const [x, y] = viewport(state).toPixels(point.x, point.y);

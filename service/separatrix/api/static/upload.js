@@ -12,7 +12,8 @@ let file = null;
 function progress(text, share) {
   const [label, bar] = byId("upload-progress").children;
   byId("upload-progress").hidden = !text;
-  byId("upload-columns").disabled = byId("upload-train").disabled = Boolean(text);
+  const hasChoices = byId("upload-form").elements.x.length > 0;
+  byId("upload-columns").disabled = byId("upload-train").disabled = Boolean(text) || !hasChoices;
   label.textContent = text;
   if (share) bar.value = share;
   else bar.removeAttribute("value");
@@ -44,10 +45,16 @@ async function readColumns(signal) {
   progress("Reading the columns");
   const { columns, label_column } = await call("columns", { file, signal });
   const few = columns.filter(({ distinct }) => distinct > 1 && distinct <= MOST_LIKELY_CLASSES);
-  const label = columns.find(({ name }) => name === label_column) ?? few.find(({ kind }) => kind === "text") ?? few.at(-1);
+  const label =
+    columns.find(({ name }) => name === label_column) ??
+    few.find(({ kind }) => kind === "text") ??
+    few.at(-1);
   const measures = columns.filter(({ kind }) => kind === "number" || kind === "date");
   const [x, y] = measures.filter((column) => column !== label);
-  if (!y) throw new Error("The plot needs a label and two columns of numbers, and this file doesn't have them.");
+  if (!y)
+    throw new Error(
+      "The plot needs a label and two columns of numbers, and this file doesn't have them.",
+    );
   offer("label", columns, label);
   offer("x", measures, x);
   offer("y", measures, y);
@@ -56,7 +63,12 @@ async function readColumns(signal) {
 async function follow(job, signal) {
   const cancel = () =>
     call(`jobs/${job.id}/cancel`, { method: "POST" }).then(
-      ({ status }) => toast(status === "succeeded" ? "It had finished already, and is saved." : "Training was cancelled."),
+      ({ status }) =>
+        toast(
+          status === "succeeded"
+            ? "It had finished already, and is saved."
+            : "Training was cancelled.",
+        ),
       (problem) => toast(problem.message),
     );
   try {
@@ -66,7 +78,8 @@ async function follow(job, signal) {
   } finally {
     if (signal.aborted) cancel();
   }
-  if (!job.model_id) throw new Problem(job.error ?? { detail: `The job is ${job.status}, with no model yet.` });
+  if (!job.model_id)
+    throw new Problem(job.error ?? { detail: `The job is ${job.status}, with no model yet.` });
   return job.model_id;
 }
 
@@ -82,7 +95,11 @@ async function train(upload, settings, signal) {
 async function trainOnChoice(signal) {
   const [label, x, y] = ["label", "x", "y"].map((name) => byId("upload-form").elements[name].value);
   if (new Set([label, x, y]).size < 3) throw new Error("Choose three different columns.");
-  const upload = { file, query: { label_column: label, columns: JSON.stringify([x, y]) } };
+  const upload = {
+    file,
+    axes: [x, y],
+    query: { label_column: label, columns: JSON.stringify([x, y]) },
+  };
   // The columns may be in any units, and real classes seldom allow a hard margin.
   await train(upload, { ...state.scene.settings, scaling: "standard", hard_margin: false }, signal);
 }

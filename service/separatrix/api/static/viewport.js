@@ -12,7 +12,10 @@ export function viewport({ scene, size: [fullWidth, fullHeight] }) {
     left,
     width,
     height,
-    toPixels: (x, y) => [left + ((x - window.x_min) / xSize) * width, ((window.y_max - y) / ySize) * height],
+    toPixels: (x, y) => [
+      left + ((x - window.x_min) / xSize) * width,
+      ((window.y_max - y) / ySize) * height,
+    ],
     /** The nearest place in the window, with no more digits than a pixel can tell apart. */
     toData: (x, y) => [
       rounded(window.x_min + clamped((x - left) / width) * xSize, xSize / width),
@@ -23,7 +26,9 @@ export function viewport({ scene, size: [fullWidth, fullHeight] }) {
 
 /** How far the window reaches from zero. A shared scene keeps this, to fit another screen. */
 export const reachOf = (points) =>
-  ["x", "y"].map((axis) => points.reduce((most, point) => Math.max(most, Math.abs(point[axis]) + 0.3), REACH));
+  ["x", "y"].map((axis) =>
+    points.reduce((most, point) => Math.max(most, Math.abs(point[axis]) + 0.3), REACH),
+  );
 
 function evenWindow(width, height, [xReach, yReach]) {
   const unit = Math.max(xReach / width, yReach / height);

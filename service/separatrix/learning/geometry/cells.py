@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.learning.arrays import Indices, Mask, Matrix
-from separatrix.learning.geometry.mesh import Mesh, sides
+from separatrix.learning.geometry.mesh import SQUARE, Mesh, sides
 from separatrix.learning.geometry.rings import Partition
 from separatrix.learning.geometry.view import Window, finite
 
@@ -30,6 +30,8 @@ def linear_partition(terms: Matrix, n_classes: int, window: Window) -> Partition
     """`terms` has each pair's two weights, and its score at the window's lowest corner."""
     mesh = Mesh()
     lines = finite(terms * [*window.size, 1])
+    if n_classes == 2:
+        return mesh.merge(mesh.cut(SQUARE, lines[0]), window)
     return mesh.merge(list(_Election(mesh, lines, n_classes).winners()), window)
 
 
@@ -46,7 +48,7 @@ class _Election:
     def winners(self) -> Iterator[tuple[int, list[int]]]:
         """Cells that cover the window, each with its class."""
         votes, running = np.zeros(self.n_classes, np.int64), np.ones(self.n_classes, bool)
-        waiting = [_Cell([0, 1, 2, 3], np.arange(len(self.lines)), votes, running)]
+        waiting = [_Cell(SQUARE, np.arange(len(self.lines)), votes, running)]
         while waiting:
             cell, best_case = self._count(waiting.pop())
             if cell.running.sum() == 1:

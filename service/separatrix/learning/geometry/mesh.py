@@ -12,6 +12,8 @@ from separatrix.learning.geometry.view import Window
 
 Edge = tuple[int, int]
 
+SQUARE = [0, 1, 2, 3]
+
 
 def sides(lines: Matrix, places: Matrix) -> Matrix:
     """(lines, places): each line's value, or 0 where that is only round-off."""
@@ -21,7 +23,7 @@ def sides(lines: Matrix, places: Matrix) -> Matrix:
 
 
 class Mesh:
-    """A cell is a list of vertex numbers, anticlockwise. The first is [0, 1, 2, 3]."""
+    """A cell is a list of vertex numbers, anticlockwise. The first is `SQUARE`."""
 
     def __init__(self) -> None:
         self._vertices = [(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)]

@@ -1,6 +1,5 @@
 """What the caller asks to see, and the plane and window that this comes to for a model."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -183,8 +182,8 @@ def _range(
         low = home_low if high is None or high > home_low else high - size
     if high is None:
         high = home_high if low < home_high else low + size
-    if not 0 < high - low < math.inf:
-        raise InvalidSetting(
-            f"{axis}_min ({low:g}) must be less than {axis}_max ({high:g}), by a finite amount."
-        )
+    if not low < high:
+        raise InvalidSetting(f"{axis}_min ({low:g}) must be less than {axis}_max ({high:g}).")
+    if max(-low, high) > _FARTHEST:
+        raise InvalidSetting(f"{axis}_min and {axis}_max must lie within {_FARTHEST:g} of zero.")
     return low, high
