@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
+import polars as pl
 
 from separatrix.errors import InvalidData, MalformedBody
 from separatrix.formats.labels import Labels
@@ -15,15 +15,16 @@ from separatrix.formats.request import Query, Rows
 from separatrix.formats.scanning import scatter, split_libsvm
 from separatrix.formats.tables.categories import read_label_cells
 from separatrix.formats.tables.features import usable_rows
-from separatrix.formats.tables.table import Cells, cast_numbers
+from separatrix.formats.tables.pieces import Piece, parse
+from separatrix.formats.tables.table import Cells
 from separatrix.formats.wording import counted, quoted
-from separatrix.learning.arrays import Indices, Matrix, Vector
+from separatrix.learning.arrays import Bytes, Indices, Matrix, Vector
 from separatrix.learning.columns import Encoding
 from separatrix.learning.dataset import Dataset, check_points
 from separatrix.learning.threads import cores
 from separatrix.limits import Limits
 
-_PIECE = 2**19
+_PIECE = 2**20
 _TOKEN = re.compile(rb"\S{1,100}")
 
 
@@ -32,7 +33,7 @@ class _Lines:
     """Some consecutive rows, as one entry for each index:value pair."""
 
     count: int
-    labels: pa.Array
+    labels: pl.Series
     """Null for a row that has none."""
     rows: Indices
     indices: Indices
@@ -83,8 +84,8 @@ def read_libsvm_query(text: bytes, query: Query) -> Rows:
 def _parse(text: bytes, limits: Limits) -> list[_Lines]:
     parts: list[_Lines] = []
     pieces = line_pieces(text, 0, _PIECE)
-    for at in range(0, len(pieces), 32):  # so that too many rows are refused early
-        parts += cores.map(partial(_parse_piece, text, limits), pieces[at : at + 32])
+    for at in range(0, len(pieces), 16):  # so that too many rows are refused early
+        parts += cores.map(partial(_parse_piece, text, limits), pieces[at : at + 16])
         limits.check("max_rows", sum(part.count for part in parts), "or more rows")
     if not any(part.count for part in parts):
         raise InvalidData("The LIBSVM text is empty. Send lines like '1 1:0.5 3:2'.")
@@ -95,20 +96,25 @@ def _parse_piece(text: bytes, limits: Limits, piece: slice) -> _Lines:
     source = np.frombuffer(text, np.uint8)[piece]
     if len(source) > 2 * _PIECE:  # one very long line
         limits.check("max_features", text.count(b":", piece.start + _PIECE, piece.stop), "features")
-    characters = np.empty_like(source)
-    ends, indices, rows = np.empty((3, len(source) // 2 + 2), np.int64)
-    count, row_count, fault = split_libsvm(source, characters, ends, indices, rows)
+    labels, values = np.empty((2, len(source) + 1), np.uint8)
+    indices, rows = np.empty((2, len(source) // 3 + 1), np.int64)
+    count, pairs, label_size, value_size, fault = split_libsvm(
+        source, labels, values, indices, rows
+    )
     if fault >= 0:
         raise _not_a_pair(text, piece.start + fault)
-    tokens = pa.LargeStringArray.from_buffers(count, pa.py_buffer(ends), pa.py_buffer(characters))
-    is_pair, rows = indices[:count] >= 0, rows[:count]
-    values = cast_numbers(pa.chunked_array([tokens.filter(is_pair)]))
-    if values is None:
-        raise _not_a_pair(text, _first_bad_value(text, piece))
-    label_tokens = np.full(row_count, -1)
-    label_tokens[rows[~is_pair]] = np.flatnonzero(~is_pair)
-    labels = tokens.take(pa.array(label_tokens, mask=label_tokens < 0)).cast(pa.string())
-    return _Lines(row_count, labels, rows[is_pair], indices[:count][is_pair], values)
+    try:
+        numbers = _column(values[:value_size], pairs, numeric=True).to_numpy()
+    except pl.exceptions.ComputeError:
+        raise _not_a_pair(text, _first_bad_value(text, piece)) from None
+    texts = _column(labels[:label_size], count, numeric=False)
+    return _Lines(count, texts, rows[:pairs].copy(), indices[:pairs].copy(), numbers)
+
+
+def _column(tokens: Bytes, count: int, numeric: bool) -> pl.Series:
+    if not count:
+        return pl.Series("0", dtype=pl.Float64 if numeric else pl.String)
+    return parse([Piece(tokens.data, count)], [numeric])[0]
 
 
 def _first_bad_value(text: bytes, piece: slice) -> int:
@@ -158,6 +164,6 @@ def _dense(parts: list[_Lines], base: int, features: int, limits: Limits) -> Mat
 
 
 def _labels(parts: list[_Lines], as_text: bool, limits: Limits) -> tuple[Labels, Indices | None]:
-    cells = Cells("label", 0, pa.chunked_array([part.labels for part in parts]), "row {}".format)
-    rows, _ = usable_rows(len(cells.values), cells, {}, "impute")
+    cells = Cells("label", 0, lambda: pl.concat([part.labels for part in parts]), "row {}".format)
+    rows, _ = usable_rows(len(cells.strings), cells, {}, "impute")
     return read_label_cells(cells, rows, as_text, limits), rows

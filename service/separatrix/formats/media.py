@@ -45,7 +45,7 @@ _OPENINGS: dict[Format, re.Pattern[bytes]] = {
         rb"(\xef\xbb\xbf)?(\s|#[^\r\n]*+|[-+.\d]++(?=\s))*+(\d+:[-+.\deE]++\s*+)++(#|$|[-+.\d]+\s)"
     ),
 }
-_LINE_END = re.compile(rb"[\r\n]")
+_LINE_END = re.compile(rb"\r\n?|\n")
 # Python has these codecs, but no file is saved in them.
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
 
@@ -92,7 +92,7 @@ def utf8_text(body: Body, charset: str | None) -> bytes:
         except UnicodeError as error:
             raise _undecodable(charset, content, at + getattr(error, "start", 0)) from None
         if "\0" in text:
-            raise _undecodable(charset, content, at + text.index("\0"))
+            raise _undecodable(charset, content, at + text.index("\0"), " (it has a NUL)")
     # Unlike bytes(), join releases the GIL while it copies, though only from bytes.
     whole = body.content if isinstance(body.content, bytes) else None
     if charset == "utf-8" and whole is None:
@@ -137,9 +137,9 @@ def _known_charset(charset: str) -> str:
     )
 
 
-def _undecodable(charset: str, content: Content, offset: int) -> MalformedBody:
+def _undecodable(charset: str, content: Content, offset: int, why: str = "") -> MalformedBody:
     return MalformedBody(
-        f"The body is not valid {charset.upper()} text, at line {line_at(content, offset):,}. Save "
-        "it as UTF-8, or name its charset, as in 'Content-Type: text/csv; charset=windows-1252' "
-        "or '?charset=utf-16'."
+        f"The body is not valid {charset.upper()} text, at line {line_at(content, offset):,}"
+        f"{why}. Save it as UTF-8, or name its charset, as in 'Content-Type: text/csv; "
+        "charset=windows-1252' or '?charset=utf-16'."
     )

@@ -1,6 +1,6 @@
 """A request's body and settings to a `Dataset` or points, whatever the format.
 
-The readers of tables and LIBSVM text are imported on first use: they load Arrow.
+The readers of tables and LIBSVM text are imported on first use: they load Polars.
 """
 
 from collections.abc import Collection, Mapping

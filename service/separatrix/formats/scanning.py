@@ -18,6 +18,9 @@ TAB, NEWLINE, RETURN, SPACE, QUOTE, HASH, COMMA, ZERO, COLON, BACKSLASH = b'\t\n
 OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT = b"[]{}"
 LETTER_Q = ord("q")
 HUGE_INDEX = 10**17
+_EACH_BYTE = np.uint64(0x0101010101010101)
+CELL_END, ROW_END = 0, 0x1E
+"""Text is refused if it holds the first, and has the second, a control code, made a space."""
 
 
 @inlined
@@ -33,6 +36,36 @@ def _is_padding(byte: int, delimiter: int) -> bool:
 @inlined
 def _ends_cell(byte: int, delimiter: int) -> bool:
     return byte == delimiter or _ends_line(byte) or (delimiter == SPACE and byte == TAB)
+
+
+@inlined
+def _count_below(word: np.uint64, bound: int) -> int:
+    """How many of a word's eight bytes are under `bound`, which is at most 128."""
+    carried = (word & (_EACH_BYTE * np.uint64(127))) + _EACH_BYTE * np.uint64(128 - bound)
+    below = (~(carried | word) >> np.uint64(7)) & _EACH_BYTE
+    return np.int64((below * _EACH_BYTE) >> np.uint64(56))  # type: ignore[return-value]
+
+
+@inlined
+def _copy_quoted(text: Bytes, at: int, out: BytesOut, size: int) -> tuple[int, int]:
+    """Copy the cell whose quote opens `at`. The offset returned is past the end if none closes."""
+    at += 1
+    while at < len(text):
+        if text[at] == QUOTE:
+            at += 1
+            if at == len(text) or text[at] != QUOTE:
+                return at, size
+        out[size] = SPACE if text[at] == ROW_END else text[at]
+        at, size = at + 1, size + 1
+    return at + 1, size
+
+
+@inlined
+def _copy_token(text: Bytes, at: int, out: BytesOut, size: int) -> tuple[int, int]:
+    while at < len(text) and text[at] != HASH and not _ends_cell(text[at], SPACE):
+        out[size] = SPACE if text[at] == ROW_END else text[at]
+        at, size = at + 1, size + 1
+    return at, size
 
 
 @compiled
@@ -72,94 +105,126 @@ def mark_json_lists(text: Bytes, piece: int, marks: IndicesOut, commas: IndicesO
 
 
 @compiled
-def count_lines(text: Bytes) -> tuple[int, int]:
-    """The number of lines that aren't empty, and the number of double quotes."""
-    lines = int(len(text) > 0 and not _ends_line(text[0]))
-    quotes = int(len(text) > 0 and text[0] == QUOTE)
-    before, rest = text[:-1], text[1:]
-    for at in range(len(rest)):
-        lines += _ends_line(before[at]) & (not _ends_line(rest[at]))
-        quotes += rest[at] == QUOTE
-    return lines, quotes
+def count_plain_rows(text: Bytes, delimiter: int, width: int) -> int:
+    """The number of rows, or -1 unless each line is `width` cells with no padding before them."""
+    if delimiter == SPACE or len(text) == 0 or text[-1] != NEWLINE:
+        return -1
+    rows = delimiters = line_start = 0
+    words = text[: len(text) // 8 * 8].view(np.uint64)
+    for word in range(len(words) + 1):
+        if word < len(words) and not _count_below(words[word], SPACE + 1):  # inside a line
+            delimiters += _count_below(words[word] ^ (_EACH_BYTE * np.uint64(delimiter)), 1)
+            continue
+        for at in range(8 * word, min(8 * word + 8, len(text))):
+            byte = text[np.uint64(at)]
+            delimiters += byte == delimiter
+            if byte > SPACE or byte == delimiter:
+                continue
+            if byte == NEWLINE:
+                blank = at - line_start - (text[at - 1] == RETURN) < width
+                if blank or delimiters != width - 1:
+                    return -1
+                rows, delimiters, line_start = rows + 1, 0, at + 1
+            elif byte == RETURN:
+                if text[at + 1] != NEWLINE:
+                    return -1
+            elif at == line_start or text[at - 1] == delimiter:
+                return -1
+    return rows
 
 
 @compiled
-def strip_padding(text: Bytes, delimiter: int, out: BytesOut) -> tuple[int, int]:
-    """Copy a table without the blanks before its cells; a run of blanks is one space delimiter.
+def rewrite_rows(
+    text: Bytes, delimiter: int, width: int, enough: int, out: BytesOut
+) -> tuple[int, int, int, int, int]:
+    """Copy rows until `enough` is read, with CELL_END and ROW_END, and without quotes, padding
+    or blank rows. A run of blanks is one space delimiter.
 
-    Returns the length written, and the offset of a quote that doesn't enclose a whole cell, or -1.
+    Returns the bytes read and written, the rows written, the rows of delimiters alone, and
+    `width`. At a fault it stops, and gives the row's number of cells, or -1 for a bad quote.
     """
-    size = at = 0
-    line_start = True
-    while at < len(text):
-        while at < len(text) and _is_padding(text[at], delimiter):
-            at += 1
-        if delimiter == SPACE and not line_start and at < len(text) and not _ends_line(text[at]):
-            out[size] = SPACE
-            size += 1
-        start = at
-        if at < len(text) and text[at] == QUOTE:
-            while at < len(text) and text[at] == QUOTE:  # a doubled quote opens again
+    at = size = rows = blank_rows = 0
+    while at < min(len(text), enough):
+        row_start, written, cells = at, size, 0
+        while True:
+            while at < len(text) and _is_padding(text[at], delimiter):
                 at += 1
-                while at < len(text) and text[at] != QUOTE:
+            if delimiter == SPACE and cells and (at == len(text) or _ends_line(text[at])):
+                break
+            opened = at
+            quoted = at < len(text) and text[at] == QUOTE
+            if quoted:
+                at, size = _copy_quoted(text, at, out, size)
+                while at < len(text) and delimiter != SPACE and _is_padding(text[at], delimiter):
                     at += 1
-                at += 1
-            while at < len(text) and delimiter != SPACE and _is_padding(text[at], delimiter):
-                at += 1
-            if at > len(text) or (at < len(text) and not _ends_cell(text[at], delimiter)):
-                return size, start
-        while at < len(text) and not _ends_cell(text[at], delimiter):
+                if at > len(text) or (at < len(text) and not _ends_cell(text[at], delimiter)):
+                    return opened, size, rows, blank_rows, -1
+            cell_start = size
+            while at < len(text) and not _ends_cell(text[at], delimiter):
+                out[size] = SPACE if text[at] == ROW_END else text[at]
+                at, size = at + 1, size + 1
+            while size > cell_start and _is_padding(out[size - 1], delimiter):
+                size -= 1
+            out[size] = CELL_END
+            size, cells = size + 1, cells + 1
+            if at == len(text) or _ends_line(text[at]):
+                break
             at += 1
-        line_start = at < len(text) and _ends_line(text[at])
-        at += at < len(text) and (line_start or delimiter != SPACE)
-        for source in range(start, at):
-            out[size] = text[source]
-            size += 1
-    return size, -1
+        at += 1
+        if size - written == cells:
+            size, blank_rows = written, blank_rows + (cells > 1)
+        elif cells != width:
+            return row_start, size, rows, blank_rows, cells
+        else:
+            out[size - 1] = ROW_END
+            rows += 1
+    return at, size, rows, blank_rows, width
 
 
 @compiled
 def split_libsvm(
-    text: Bytes, tokens: BytesOut, ends: IndicesOut, indices: IndicesOut, rows: IndicesOut
-) -> tuple[int, int, int]:
-    """Copy each label and value into `tokens`, with its end in `ends[1:]`, its row in `rows`, and
-    its index in `indices` (-1 for a label). Comments and query IDs are passed over.
+    text: Bytes, labels: BytesOut, values: BytesOut, indices: IndicesOut, rows: IndicesOut
+) -> tuple[int, int, int, int, int]:
+    """Copy each row's label and each pair's value, ended by ROW_END, and note each pair's index
+    and row. Comments and query IDs are passed over.
 
-    Returns the numbers of tokens and of rows, and the offset of the first fault, or -1.
+    Returns the numbers of rows and pairs, the bytes of labels and values, and a fault's offset
+    or -1.
     """
-    count = size = row = at = 0
+    row = pairs = label_size = value_size = at = 0
     in_row = False
-    ends[0] = 0
     while at < len(text):
+        start = at
         if text[at] == HASH:
             while at < len(text) and not _ends_line(text[at]):
                 at += 1
         elif _ends_cell(text[at], SPACE):
-            if in_row and _ends_line(text[at]):
-                row, in_row = row + 1, False
+            in_row = in_row and not _ends_line(text[at])
             at += 1
         else:
-            start = at
             index = 0
             while at < len(text) and ZERO <= text[at] < COLON:
                 index = min(index * 10 + text[at] - ZERO, HUGE_INDEX)
                 at += 1
             is_pair = start < at < len(text) and text[at] == COLON
-            at = at + 1 if is_pair else start
-            written = size
-            while at < len(text) and text[at] != HASH and not _ends_cell(text[at], SPACE):
-                tokens[size] = text[at]
-                size += 1
-                at += 1
-            if not is_pair and in_row:
+            if not in_row:
+                if not is_pair:
+                    at, label_size = _copy_token(text, start, labels, label_size)
+                labels[label_size] = ROW_END
+                row, label_size = row + 1, label_size + 1
+            if is_pair:
+                colon = at
+                at, value_size = _copy_token(text, colon + 1, values, value_size)
+                if at == colon + 1:
+                    return row, pairs, label_size, value_size, start
+                values[value_size], indices[pairs], rows[pairs] = ROW_END, index, row - 1
+                pairs, value_size = pairs + 1, value_size + 1
+            elif in_row:
+                at, _ = _copy_token(text, start, values, value_size)
                 if at - start < 5 or text[start] != LETTER_Q or text[start + 3] != COLON:
-                    return count, row, start
-                size = written
-            else:
-                ends[count + 1], indices[count], rows[count] = size, index if is_pair else -1, row
-                count += 1
-                in_row = True
-    return count, row + in_row, -1
+                    return row, pairs, label_size, value_size, start
+            in_row = True
+    return row, pairs, label_size, value_size, -1
 
 
 @compiled

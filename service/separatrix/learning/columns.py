@@ -33,7 +33,7 @@ class NumberColumn(_Column):
     """One feature."""
 
     kind: Literal["number"] = "number"
-    fill: Coordinate = Field(description="Stands in for a missing cell: the training median.")
+    fill: Coordinate = Field(description="Stands in for a missing cell: the training mean.")
     filled: Count = Field(0, description="How many training cells were filled in.")
 
 
@@ -42,7 +42,7 @@ class DateColumn(_Column):
 
     kind: Literal["date"] = "date"
     date_order: DateOrder | None = None
-    fill: Coordinate = Field(description="Stands in for a missing cell: the training median.")
+    fill: Coordinate = Field(description="Stands in for a missing cell: the training mean.")
     filled: Count = Field(0, description="How many training cells were filled in.")
 
 
@@ -103,6 +103,8 @@ class Encoding(_Strict):
         positions = [column.position for column in (*self.columns, *self.ignored_columns, *label)]
         if sorted(positions) != list(range(len(positions))):
             raise ValueError("the columns' positions must count from 0, each one once")
+        if len({column.name for column in self.columns}) < len(self.columns):
+            raise ValueError("the columns' names must be distinct")
         return self
 
     @property
@@ -133,5 +135,10 @@ def typical(column: Column, known: Matrix) -> Vector:
     if len(known) and isinstance(column, TextColumn):
         features[known.sum(axis=0).argmax()] = 1
     elif len(known):
-        features[0] = np.median(known)
+        features[0] = mean_of(known[:, 0])
     return features
+
+
+def mean_of(known: Vector) -> float:
+    """Clipped, or round-off would make a constant column vary once it is filled in."""
+    return float(min(max(known.mean(), known.min()), known.max())) if len(known) else 0.0

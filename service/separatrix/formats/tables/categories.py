@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import polars as pl
 
 from separatrix.errors import InvalidData
 from separatrix.formats.labels import Labels, check_class_count, sorted_labels
 from separatrix.formats.tables.spelling import category_key
-from separatrix.formats.tables.table import Cells, known_count, missing_rows
+from separatrix.formats.tables.table import Cells, blanked, distinct_texts, positions_in
 from separatrix.formats.wording import quoted
 from separatrix.learning.arrays import Indices, Mask
 from separatrix.learning.dataset import Label
@@ -33,11 +32,11 @@ class Categories(NamedTuple):
     respelled: dict[str, str]
 
 
-def find_categories(text: pa.ChunkedArray) -> Categories:
+def find_categories(text: pl.Series) -> Categories:
     """Spellings that differ only in case or spacing are one category, named by the commonest."""
     counts: Counter[str] = Counter()
-    for entry in text.drop_null().value_counts().to_pylist():
-        counts[unicodedata.normalize("NFC", entry["values"])] += entry["counts"]
+    for spelling, count in text.drop_nulls().value_counts(name="rows").iter_rows():
+        counts[unicodedata.normalize("NFC", spelling)] += count
     named: dict[str, str] = {}
     respelled = {}
     for spelling in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
@@ -47,29 +46,27 @@ def find_categories(text: pa.ChunkedArray) -> Categories:
     return Categories(tuple(sorted(named.values())), respelled)
 
 
-def category_codes(text: pa.ChunkedArray, categories: Sequence[str]) -> Indices:
+def category_codes(text: pl.Series, categories: Sequence[str]) -> Indices:
     """Each cell's position in `categories`, or MISSING, or UNSEEN."""
-    distinct = text.unique().drop_null()
+    distinct = distinct_texts(text)
     known = {category_key(name): code for code, name in enumerate(categories)}
-    keys = (category_key(unicodedata.normalize("NFC", cell.as_py())) for cell in distinct)
+    keys = (category_key(unicodedata.normalize("NFC", cell)) for cell in distinct)
     codes = np.array([*(known.get(key, UNSEEN) for key in keys), MISSING], np.int64)
-    return codes[_positions(text, distinct)]
+    return codes[positions_in(text, distinct)]
 
 
 def unlabelled_rows(cells: Cells) -> Mask:
-    if cells.json_types == {float}:
-        return np.asarray(pc.is_null(cells.values, nan_is_null=True).to_numpy(), bool)
-    return missing_rows(_label_text(cells))
+    return _label_text(cells).is_null().to_numpy()
 
 
 def read_label_cells(cells: Cells, rows: Indices | None, as_text: bool, limits: Limits) -> Labels:
     """The labels of `rows`, which all have one: numbers or booleans if they all read so."""
-    text = _label_text(cells) if rows is None else _label_text(cells).take(rows)
-    distinct = text.unique()
+    text = _label_text(cells) if rows is None else _label_text(cells).gather(rows)
+    distinct = distinct_texts(text)
     if len(distinct) > 10 * limits.max_classes:  # fewer could be spellings of few enough classes
         check_class_count(len(distinct), limits)
-    codes = _positions(text, distinct)
-    spellings: list[str] = distinct.to_pylist()
+    codes = positions_in(text, distinct)
+    spellings: list[str] = distinct.to_list()
 
     def place(row: int) -> str:
         return cells.place(row if rows is None else int(rows[row]))
@@ -89,27 +86,21 @@ def read_label_cells(cells: Cells, rows: Indices | None, as_text: bool, limits: 
     return sorted_labels(values, codes, place, limits)
 
 
-def is_identifier(text: pa.ChunkedArray) -> bool:
+def is_identifier(text: pl.Series) -> bool:
     """Whether nearly every cell differs, so that the column says nothing about another row."""
-    count, distinct = known_count(text), pc.count_distinct(text).as_py()
+    count, distinct = text.count(), text.drop_nulls().n_unique()
     return count > 2 and bool(distinct > 0.9 * count or distinct > max(100, count / 2))
 
 
-def _label_text(cells: Cells) -> pa.ChunkedArray:
+def _label_text(cells: Cells) -> pl.Series:
     if cells.json_types == {str}:  # JSON has null for a missing label, so NA is a class
-        return pc.if_else(pc.equal(cells.values, ""), None, cells.values)
+        return blanked(cells.strings, [""])
     return cells.text
-
-
-def _positions(text: pa.ChunkedArray, distinct: pa.Array) -> Indices:
-    return np.asarray(pc.index_in(text, distinct).fill_null(-1).to_numpy(), np.int64)
 
 
 def _json_labels(cells: Cells, spellings: list[str]) -> Sequence[Label]:
     if cells.json_types == {str}:
         return spellings
-    if cells.json_types == {float}:
-        return list(map(float, spellings))
     typed = _typed(spellings) if str not in cells.json_types else None
     if typed is None:
         raise InvalidData(

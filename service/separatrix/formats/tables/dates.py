@@ -1,23 +1,35 @@
 """Columns of dates, as days since 1970-01-01. A time with no zone is taken as UTC."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import polars as pl
 from dateutil import parser
 
 from separatrix.formats.tables.spelling import DATE, MISSING_NUMBER
-from separatrix.formats.tables.table import Cells, blanked, matching, true_count
+from separatrix.formats.tables.table import (
+    Cells,
+    blanked,
+    distinct_texts,
+    matching,
+    positions_in,
+    true_count,
+)
 from separatrix.learning.arrays import Vector
 from separatrix.learning.columns import DateOrder
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY_SECONDS = 86_400
+_ISO_FORMS = (
+    "%Y-%m-%d",
+    "%Y-%m-%d %H:%M:%S%.f",
+    "%Y-%m-%dT%H:%M:%S%.f",
+    "%Y-%m-%dT%H:%M:%S%.f%#z",
+    "%Y-%m-%d %H:%M:%S%.f%#z",
+)
 _YEAR_LAST = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d+)"
 _year_last = re.compile(_YEAR_LAST).match
 _parts = re.compile(DATE).match
@@ -31,43 +43,47 @@ class Dates(NamedTuple):
 
 def read_dates(cells: Cells, stated: DateOrder | None, expected: DateOrder | None = None) -> Dates:
     text = blanked(cells.text, MISSING_NUMBER)
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):  # ISO 8601, which needs no Python for each cell
-            text[:64].cast(pa.timestamp("us", zone))
-            microseconds = text.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy()
-            return Dates(microseconds / 1e6 / _DAY_SECONDS, None)
+    if (days := _iso_days(text)) is not None:
+        return Dates(days, None)
     order = stated or _evident_order(cells, text, expected)
-    distinct = text.unique().drop_null()
+    distinct = distinct_texts(text)
     day, time = cache(partial(_day_seconds, order=order)), cache(_time_seconds)
     seconds = np.full(len(distinct) + 1, np.nan)
     for at, cell in enumerate(distinct):
         try:
-            parts = _parts(cell.as_py())
+            parts = _parts(cell)
             if parts is None:
                 raise ValueError
             seconds[at] = day(parts["day"]) + time(parts["time"])
         except (ValueError, OverflowError):
             reading = f" read as {order}" if order else ""
             raise cells.refusal(
-                pc.equal(text, cell),
+                text == cell,
                 f"is not a date, in a column of dates{reading}. Write it like 2024-01-31, or "
                 "leave the cell empty.",
             ) from None
-    codes = pc.index_in(text, distinct).fill_null(-1).to_numpy()
-    return Dates(seconds[codes] / _DAY_SECONDS, order)
+    return Dates(seconds[positions_in(text, distinct)] / _DAY_SECONDS, order)
 
 
-def _evident_order(
-    cells: Cells, text: pa.ChunkedArray, expected: DateOrder | None
-) -> DateOrder | None:
+def _iso_days(text: pl.Series) -> Vector | None:
+    """The usual forms, which need no Python for each cell."""
+    if not matching(text, r"^\d{4}-").all():
+        return None
+    for form in _ISO_FORMS:
+        moments = text.str.to_datetime(form, time_unit="us", strict=False)
+        if moments.null_count() == text.null_count():
+            return np.asarray(moments.cast(pl.Int64).to_numpy() / 1e6 / _DAY_SECONDS)
+    return None
+
+
+def _evident_order(cells: Cells, text: pl.Series, expected: DateOrder | None) -> DateOrder | None:
     if not true_count(matching(text, _YEAR_LAST)):
         return None
-    fields = pc.extract_regex(text, _YEAR_LAST)
-    first, second = (pc.struct_field(fields, at).cast(pa.int64()) for at in (0, 1))
-    day_first, month_first = (true_count(pc.greater(field, 12)) for field in (first, second))
+    first, second = (text.str.extract(_YEAR_LAST, at).cast(pl.Int64, strict=False) for at in (1, 2))
+    day_first, month_first = (true_count(field > 12) for field in (first, second))
     if day_first or month_first:
         return "day_first" if day_first >= month_first else "month_first"
-    unclear = pc.not_equal(first, second)
+    unclear = first != second
     if expected or not true_count(unclear):
         return expected
     raise cells.refusal(

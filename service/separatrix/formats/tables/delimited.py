@@ -1,56 +1,50 @@
-"""CSV and its relatives to a `Table`, through Arrow's parser."""
+"""CSV and its relatives to a `Table`."""
 
-from functools import partial
-from itertools import islice
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from itertools import compress, islice
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
+import polars as pl
 
-from separatrix.errors import InvalidData, MalformedBody
-from separatrix.formats.media import line_at, line_pieces
+from separatrix.errors import InvalidData
+from separatrix.formats.media import line_at
 from separatrix.formats.options import ReadingOptions
-from separatrix.formats.scanning import count_lines, strip_padding
 from separatrix.formats.tables.dialect import find_delimiter, sample_rows, split_rows
-from separatrix.formats.tables.header import find_layout, ragged
+from separatrix.formats.tables.header import find_layout
 from separatrix.formats.tables.matching import model_columns
-from separatrix.formats.tables.table import Cells, Table, true_count
+from separatrix.formats.tables.pieces import Piece, cut, parse
+from separatrix.formats.tables.spelling import LABEL_NAMES, MISSING_NUMBER, folded, number_pattern
+from separatrix.formats.tables.table import Cells, Table
 from separatrix.learning.columns import Delimiter
 from separatrix.learning.model import Model
-from separatrix.learning.threads import cores
 from separatrix.limits import Limits
 
-_LARGEST_BLOCK = 2**24
+_is_plain = re.compile(r"([-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?)?").fullmatch
+_suits_a_point = re.compile(number_pattern(".")).fullmatch
 
 
 def read_delimited(
     text: bytes, options: ReadingOptions, limits: Limits, model: Model | None = None
 ) -> Table:
     """The `model` that a query is for helps to tell a header from data."""
-    names = [column.name for column in model_columns(model)] if model else []
     delimiter = options.delimiter or _delimiter(text, model)
     sample = sample_rows(text, delimiter)
     if not sample:
-        raise InvalidData("The table is empty: it has no rows that can be read. Send some rows.")
+        raise InvalidData("The table is empty, or its first quote is never closed. Send some rows.")
     limits.check("max_features", len(sample[-1].cells) - 1, "features")
-    layout = find_layout(text, sample, options.header, names)
-    width = len(layout.headings)
-    parsed = _parse(text, layout.start, delimiter, width, limits)
-    kept = _without_blank_rows(parsed)
-    if not len(kept):
+    names = [column.name for column in model_columns(model)] if model else []
+    headings, header, title_lines, start = find_layout(text, sample, options.header, names)
+    pieces = cut(text, start, delimiter, len(headings), limits)
+    rows = sum(piece.rows for piece in pieces)
+    if not rows:
         raise InvalidData("The table has a header and no rows. Send some rows below it.")
-    place = partial(_row_place, text, layout.start, delimiter, len(kept))
-    columns = [
-        Cells(heading, position, values, place)
-        for position, (heading, values) in enumerate(
-            zip(layout.headings, kept.columns, strict=True)
-        )
-    ]
-    blank_rows = len(parsed) - len(kept)
-    return Table(
-        "csv", columns, len(kept), layout.header, delimiter, layout.title_lines, blank_rows
-    )
+    seen = [row.cells for row in sample if row.start >= start and len(row.cells) == len(headings)]
+    place = partial(_row_place, text, start, delimiter, rows)
+    columns = _columns(pieces, headings, seen[-20:], options, place, text.find(b".", start) >= 0)
+    blank_rows = sum(piece.blank_rows for piece in pieces)
+    return Table("csv", columns, rows, header, delimiter, title_lines, blank_rows)
 
 
 def _delimiter(text: bytes, model: Model | None) -> Delimiter:
@@ -61,79 +55,45 @@ def _delimiter(text: bytes, model: Model | None) -> Delimiter:
     return found
 
 
-def _parse(text: bytes, start: int, delimiter: Delimiter, width: int, limits: Limits) -> pa.Table:
-    lines, quotes = count_lines(np.frombuffer(text, np.uint8)[start:])
-    limits.check_shape(lines, width - 1)
-    if not lines:
-        return pa.table({})
-    size = max(2**19, width * 2**13)
-    # Only a parser can tell a line break inside quotes from the end of a row.
-    pieces = [slice(start, len(text))] if quotes else line_pieces(text, start, size)
-
-    def parse(piece: slice) -> pa.Table | csv.InvalidRow:
-        padded = quotes or delimiter == " "
-        content = _stripped(text, piece, delimiter) if padded else memoryview(text)[piece]
-        return _as_strings(content, delimiter, width, bool(quotes))
-
-    tables = cores.map(parse, pieces)
-    for piece, table in zip(pieces, tables, strict=True):
-        if isinstance(table, csv.InvalidRow):
-            rows = split_rows(text, delimiter, piece.start, piece.stop)
-            at = next((row.start for row in rows if len(row.cells) != width), piece.start)
-            raise ragged(line_at(text, at), table.actual_columns, width)
-    return pa.concat_tables(tables)
-
-
-def _as_strings(
-    content: memoryview, delimiter: Delimiter, width: int, quotes: bool
-) -> pa.Table | csv.InvalidRow:
-    """The cells, or the first ragged row. What a column holds is judged later, on all its rows."""
-    faults = []
-
-    def judge(row: csv.InvalidRow) -> str:
-        if not row.text.replace(delimiter, "").replace('"', "").strip().removeprefix("\x1a"):
-            return "skip"
-        faults.append(row)
-        return "error"
-
-    names = list(map(str, range(width)))
-    reading = csv.ReadOptions(column_names=names, use_threads=False, block_size=_LARGEST_BLOCK)
-    parsing = csv.ParseOptions(
-        delimiter=delimiter, newlines_in_values=quotes, invalid_row_handler=judge
-    )
-    strings = dict.fromkeys(names, pa.string())
-    converting = csv.ConvertOptions(
-        column_types=strings, null_values=[""], strings_can_be_null=True, check_utf8=False
-    )
-    try:
-        return csv.read_csv(pa.py_buffer(content or b"\n"), reading, parsing, converting)
-    except pa.ArrowInvalid:
-        if not faults:
-            raise MalformedBody("The table has a row that is too long to read.") from None
-        return faults[0]
-
-
-def _stripped(text: bytes, piece: slice, delimiter: Delimiter) -> memoryview:
-    """Arrow takes neither padding before a quote nor runs of spaces, and allows stray quotes."""
-    source = np.frombuffer(text, np.uint8)[piece]
-    out = np.empty_like(source)
-    size, fault = strip_padding(source, ord(delimiter), out)
-    if fault >= 0:
-        raise MalformedBody(
-            f"The quote that opens on line {line_at(text, piece.start + fault):,} isn't closed at "
-            'the end of its cell. Close it, and write a quote inside a quoted cell as "".'
+def _columns(
+    pieces: list[Piece],
+    headings: list[str],
+    seen: list[list[str]],
+    options: ReadingOptions,
+    place: Callable[[int], str],
+    has_points: bool,
+) -> list[Cells]:
+    """Columns that start as plain numbers are parsed so. That is for speed alone: their text is
+    still there for whoever asks, and one odd cell makes every column text."""
+    strings = cache(partial(parse, pieces, [False] * len(headings)))
+    columns = [
+        Cells(heading, at, partial(lambda at: strings()[at], at), place)
+        for at, heading in enumerate(headings)
+    ]
+    gap = next((cell for row in seen for cell in row if cell and cell in MISSING_NUMBER), "NA")
+    numeric = [
+        all(row[cells.position] == gap or _is_plain(row[cells.position]) for row in seen)
+        and not _may_be_label(cells, options)
+        for cells in columns[:-1]
+    ] + [False]
+    comma = (
+        options.decimal != "."
+        and any(
+            "," in cell and not _suits_a_point(cell)
+            for row in seen
+            for cell in compress(row, numeric)
         )
-    return out[:size].data
+        and not has_points
+    )
+    with suppress(pl.exceptions.ComputeError):
+        for cells, values in zip(columns, parse(pieces, numeric, comma, gap), strict=True):
+            cells.take_parsed(values, "," if comma else ".")
+    return columns
 
 
-def _without_blank_rows(table: pa.Table) -> pa.Table:
-    filled = None
-    for column in table.columns:
-        here = pc.not_equal(pc.utf8_trim_whitespace(column), "").fill_null(False)
-        filled = here if filled is None else pc.or_(filled, here)
-        if true_count(filled) == len(table):
-            return table
-    return table if filled is None else table.filter(filled)
+def _may_be_label(cells: Cells, options: ReadingOptions) -> bool:
+    references = (folded(cells.name), str(cells.position))
+    return folded(str(options.label_column)) in references or references[0] in LABEL_NAMES
 
 
 def _row_place(text: bytes, start: int, delimiter: Delimiter, rows: int, row: int) -> str:

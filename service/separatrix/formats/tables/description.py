@@ -1,10 +1,8 @@
 """A table's columns, for a client that lets its user choose among them."""
 
-import pyarrow.compute as pc
-
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Columns, ColumnSummary
-from separatrix.formats.tables.roles import column_kinds, guess_label
+from separatrix.formats.tables.roles import column_kinds, distinct_count, guess_label
 from separatrix.formats.tables.table import Table
 
 
@@ -12,7 +10,7 @@ def describe(table: Table, options: ReadingOptions) -> Columns:
     kinds = column_kinds(table, options)
     guess = guess_label(table, kinds)
     summaries = [
-        ColumnSummary(name=cells.name, kind=kind, distinct=pc.count_distinct(cells.text).as_py())
+        ColumnSummary(name=cells.name, kind=kind, distinct=distinct_count(cells))
         for cells, kind in kinds.items()
     ]
     return Columns(rows=table.rows, columns=summaries, label_column=guess.name if guess else None)

@@ -34,11 +34,12 @@ def split_rows(text: bytes, delimiter: Delimiter, start: int, stop: int) -> Iter
             offsets.extend(line.span())
             content = line[0].decode(errors="ignore")
             yield content.replace("\t", " ").strip() if delimiter == " " else content
+        offsets.clear()  # a row still open here has a quote that is never closed
 
     try:
         for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
             stripped = [_unquoted(cell.strip()) for cell in cells]
-            if any(stripped):
+            if offsets and any(stripped):
                 yield Row(stripped, offsets[0], offsets[-1])
             offsets.clear()
     except csv.Error:  # a huge cell, which the real parser will judge

@@ -29,7 +29,8 @@ def find_layout(text: bytes, rows: list[Row], header: bool | None, names: Sequen
         header = sample.is_header(first)
     titles = line_at(text, rows[first].start) - 1 if first else 0
     if header:
-        return Layout(sample.headings(first), True, titles, rows[first].stop)
+        start = rows[first + 1].start if first + 1 < len(rows) else rows[first].stop
+        return Layout(sample.headings(first), True, titles, start)
     for row in rows[:first]:
         if not _is_remark(row.cells):
             raise ragged(line_at(text, row.start), len(row.cells), sample.width)
@@ -65,9 +66,11 @@ class _Sample:
             return True
         if at + 1 == len(self.rows) or self._has_names(at):
             return False
+        if len(cells) != self.width and self._values(cells):
+            return True
         below = self.rows[at + 1].cells
         if not self._spans_table(below) or self._values(below) or not self._words(below):
-            return len(cells) != self.width and bool(self._values(cells))
+            return False
         # Of two rows of words, the first is the header unless the second is the better one.
         return self._has_names(at + 1) or len(cells) < len(below) or not all(cells[1:])
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from separatrix.errors import InvalidData
-from separatrix.formats.request import Query
+from separatrix.formats.request import Kind, Query
 from separatrix.formats.tables.roles import column_kinds, guess_label
 from separatrix.formats.tables.table import Cells, Table
 from separatrix.formats.wording import counted, listed, quoted
@@ -88,14 +88,14 @@ def _by_position(
     encoding = query.model.encoding
     if encoding and encoding.label_column:
         layout = sorted(column.position for column in (*columns, *encoding.ignored_columns))
+        _drop_empty_tail(present, kinds, len(layout) + 1)
         if label is None and len(present) == len(layout) + 1:
             label = present[encoding.label_column.position]
         rest = [cells for cells in present if cells is not label]
         if len(rest) == len(layout) and (label or not query.labelled):
             by_position = dict(zip(layout, rest, strict=True))
             return Match([by_position[column.position] for column in columns], label)
-    while len(present) > len(columns) + query.labelled and kinds[present[-1]] == "empty":
-        present.pop()
+    _drop_empty_tail(present, kinds, len(columns) + query.labelled)
     guess = guess_label(table, kinds) if label is None and len(present) > len(columns) else None
     if guess and (query.labelled or guess.chosen_by != "last_column"):
         label = table.columns[guess.position]
@@ -108,3 +108,9 @@ def _by_position(
             "among them, set label_column."
         )
     return Match(rest, label)
+
+
+def _drop_empty_tail(present: list[Cells], kinds: dict[Cells, Kind], needed: int) -> None:
+    """A delimiter at the end of each line makes an empty column."""
+    while len(present) > needed and kinds[present[-1]] == "empty":
+        present.pop()

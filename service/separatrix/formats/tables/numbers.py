@@ -4,18 +4,23 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import polars as pl
 
 from separatrix.errors import InvalidData
 from separatrix.formats.tables.spelling import GROUPING, MISSING_NUMBER, number_pattern
-from separatrix.formats.tables.table import Cells, blanked, cast_numbers, matching, true_count
+from separatrix.formats.tables.table import (
+    PROBE,
+    Cells,
+    blanked,
+    cast_numbers,
+    matching,
+    true_count,
+)
 from separatrix.learning.arrays import Vector
 from separatrix.learning.columns import DecimalMark
 from separatrix.learning.threads import cores
 
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
-_PROBE = 64
 
 
 class Numbers(NamedTuple):
@@ -30,12 +35,12 @@ def read_numbers(
     """A column like 1,234 follows the columns that can be read in one way only, or `expected`."""
     plain = [cells.plain_numbers for cells in columns if cells.plain_numbers is not None]
     if len(plain) == len(columns) and "," not in (stated, expected):
-        return Numbers(plain, ".")
+        return Numbers(plain, "," if any(cells.decimal == "," for cells in columns) else ".")
     readings = cores.map(lambda cells: _readings(cells, stated), columns)
     shown = {mark for reading in readings if len(reading) == 1 for mark in reading}
     evident = next(iter(shown)) if len(shown) == 1 else None
     numbers = [
-        _chosen(cells, reading, evident or (None if shown else _assumed(cells, expected)))
+        _chosen(cells, reading, evident if shown else _assumed(cells, expected))
         for cells, reading in zip(columns, readings, strict=True)
     ]
     return Numbers(numbers, "," if "," in shown else ".")
@@ -43,18 +48,20 @@ def read_numbers(
 
 def _assumed(cells: Cells, expected: DecimalMark | None) -> DecimalMark | None:
     """With nothing to go by, 1.234 has a decimal point, unless training had decimal commas."""
-    if pc.any(pc.match_substring(cells.text, ",")).as_py():
+    if cells.text.str.contains(",", literal=True).any():
         return expected
     return None if expected == "," else "."
 
 
 def _readings(cells: Cells, stated: DecimalMark | None) -> dict[DecimalMark, Vector]:
-    if cells.plain_numbers is not None and cells.values.type != pa.string():
+    if cells.plain_numbers is not None and cells.decimal == ",":
+        return {",": cells.plain_numbers}
+    if cells.plain_numbers is not None and cells.json_types and str not in cells.json_types:
         return dict.fromkeys(_MARKS, cells.plain_numbers)
     text = blanked(cells.text, MISSING_NUMBER)
     readings = {}
     for mark in [stated] if stated else _MARKS:
-        possible = _convert(text[:_PROBE], mark) is not None
+        possible = _convert(text.head(PROBE), mark) is not None
         if possible and (numbers := _convert(text, mark)) is not None:
             readings[mark] = numbers
     if not readings:
@@ -62,16 +69,16 @@ def _readings(cells: Cells, stated: DecimalMark | None) -> dict[DecimalMark, Vec
     return readings
 
 
-def _convert(text: pa.ChunkedArray, mark: DecimalMark) -> Vector | None:
+def _convert(text: pl.Series, mark: DecimalMark) -> Vector | None:
     other = "," if mark == "." else "."
-    if not pc.any(pc.match_substring(text, other)).as_py():
-        numbers = cast_numbers(text if mark == "." else pc.replace_substring(text, ",", "."))
+    if not text.str.contains(other, literal=True).any():
+        numbers = cast_numbers(text if mark == "." else text.str.replace(",", ".", literal=True))
         if numbers is not None:
             return numbers
-    if not pc.all(matching(text, f"^{number_pattern(mark)}$"), min_count=0).as_py():
+    if not matching(text, f"^{number_pattern(mark)}$").all():
         return None
-    ungrouped = pc.replace_substring_regex(text, f"[{other}]|{GROUPING}", "")
-    return cast_numbers(pc.replace_substring(pc.replace_substring(ungrouped, ",", "."), "−", "-"))
+    ungrouped = text.str.replace_all(f"[{other}]|{GROUPING}", "")
+    return cast_numbers(ungrouped.str.replace_many([",", "−"], [".", "-"]))
 
 
 def _chosen(cells: Cells, readings: dict[DecimalMark, Vector], mark: DecimalMark | None) -> Vector:
@@ -87,11 +94,11 @@ def _chosen(cells: Cells, readings: dict[DecimalMark, Vector], mark: DecimalMark
     )
 
 
-def _not_a_number(cells: Cells, text: pa.ChunkedArray, stated: DecimalMark | None) -> InvalidData:
+def _not_a_number(cells: Cells, text: pl.Series, stated: DecimalMark | None) -> InvalidData:
     marks = [stated] if stated else _MARKS
     fits = max((matching(text, f"^{number_pattern(mark)}$") for mark in marks), key=true_count)
     return cells.refusal(
-        pc.invert(fits),
+        ~fits,
         "is not a number, in a column of numbers. Write a plain number with the "
         "column's decimal mark and no symbol or unit, or leave the cell empty. To train on the "
         "column as categories, list it in text_columns.",

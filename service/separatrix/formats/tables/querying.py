@@ -76,7 +76,7 @@ def _report_unseen(cells: Cells, unseen: Mask, query: Query) -> None:
         row = int(unseen.argmax())
         query.warn(
             f"Column {quoted(cells.name)} has {counted(int(unseen.sum()), 'cell')} with text not "
-            f"seen in training, such as {quoted(cells.text[row].as_py())} in row {row}. Such a "
+            f"seen in training, such as {quoted(cells.text[row])} in row {row}. Such a "
             "cell counts as none of the categories."
         )
 

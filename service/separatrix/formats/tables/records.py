@@ -1,11 +1,12 @@
 """The JSON list `records` to a `Table`."""
 
 from collections import defaultdict
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
 import orjson
-import pyarrow as pa
+import polars as pl
 
 from separatrix.errors import InvalidData
 from separatrix.formats.json_points import as_list
@@ -20,7 +21,7 @@ _NULL = type(None)
 def read_records(field: object, limits: Limits) -> Table:
     records = as_list(field, "records", 'objects, such as [{"width": 1.5, "label": "a"}]')
     limits.check("max_rows", len(records), "rows")
-    chunks: dict[str, list[pa.Array]] = {}
+    chunks: dict[str, list[pl.Series]] = {}
     types: dict[str, set[type]] = defaultdict(set)
     for piece in records.pieces:
         objects = _objects(piece)
@@ -31,11 +32,23 @@ def read_records(field: object, limits: Limits) -> Table:
             found = set(map(type, values)) - {_NULL}
             types[name] |= found
             chunk = _chunk(values, found, name, piece.rows.start)
-            chunks.setdefault(name, [pa.nulls(piece.rows.start)]).append(chunk)
+            if name not in chunks:
+                chunks[name] = (
+                    [pl.Series([], dtype=chunk.dtype).extend_constant(None, piece.rows.start)]
+                    if piece.rows.start
+                    else []
+                )
+            chunks[name].append(chunk)
     if not chunks:
         raise InvalidData("The records are all empty. Give each one a value for each column.")
     columns = [
-        Cells(name.strip(), position, _joined(parts), "records[{}]".format, frozenset(types[name]))
+        Cells(
+            name.strip(),
+            position,
+            cache(partial(_joined, parts)),
+            "records[{}]".format,
+            json_types=frozenset(types[name]),
+        )
         for position, (name, parts) in enumerate(chunks.items())
     ]
     return Table("records", columns, len(records))
@@ -60,7 +73,7 @@ def _objects(piece: Piece) -> list[dict[str, Any]]:
     return items
 
 
-def _chunk(values: list[Any], types: set[type], name: str, start: int) -> pa.Array:
+def _chunk(values: list[Any], types: set[type], name: str, start: int) -> pl.Series:
     if types & {list, dict}:
         row, nested = next(p for p in enumerate(values, start) if isinstance(p[1], list | dict))
         raise InvalidData(
@@ -77,20 +90,19 @@ def _chunk(values: list[Any], types: set[type], name: str, start: int) -> pa.Arr
         ) from None
 
 
-def _array(values: list[Any], types: set[type]) -> pa.Array:
-    if types <= {int, float}:
-        try:
-            return pa.array(values, pa.float64() if float in types else pa.int64())
-        except (pa.ArrowInvalid, OverflowError):  # integers that only text holds exactly
-            pass
-    return pa.array(values if types == {str} else list(map(_as_text, values)), pa.string())
+def _array(values: list[Any], types: set[type]) -> pl.Series:
+    if types == {float}:
+        return pl.Series(values, dtype=pl.Float64)
+    # Only text holds any integer exactly, and keeps 1 apart from 1.0, as labels need.
+    texts = values if types == {str} else list(map(_as_text, values))
+    "".join(filter(None, texts)).encode()  # raises at broken Unicode
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _as_text(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else str(value).lower()
 
 
-def _joined(chunks: list[pa.Array]) -> pa.ChunkedArray:
-    types = {chunk.type for chunk in chunks if chunk.null_count < len(chunk)}
-    common = types.pop() if len(types) == 1 else pa.string()
-    return pa.chunked_array([chunk.cast(common) for chunk in chunks])
+def _joined(chunks: list[pl.Series]) -> pl.Series:
+    floats = all(chunk.dtype == pl.Float64 or not chunk.count() for chunk in chunks)
+    return pl.concat([chunk.cast(pl.Float64 if floats else pl.String) for chunk in chunks])

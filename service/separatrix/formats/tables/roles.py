@@ -4,19 +4,20 @@ import re
 from collections.abc import Mapping
 
 import numpy as np
-import pyarrow.compute as pc
+import polars as pl
 
 from separatrix.errors import InvalidSetting
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Kind
 from separatrix.formats.tables.categories import is_identifier
-from separatrix.formats.tables.spelling import DATE, LABEL_NAMES, MISSING_NUMBER, QUANTITY
-from separatrix.formats.tables.table import Cells, Table, blanked, known_count, matching, true_count
+from separatrix.formats.tables.spelling import DATE, LABEL_NAMES, MISSING_NUMBER, QUANTITY, folded
+from separatrix.formats.tables.table import Cells, Table, blanked, matching, true_count
 from separatrix.formats.wording import quoted
 from separatrix.learning.columns import LabelColumn
 from separatrix.learning.threads import cores
 
 _UNNAMED = re.compile(r"(Unnamed: 0(\.\d+)?|\.\.\.1|#)?").fullmatch
+_FRACTION = r"^[-+]?\d*[.,]\d*[1-9]\d*([eE](-\d+|\+0+))?$"
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)").fullmatch
 
 
@@ -59,12 +60,17 @@ def guess_label(table: Table, kinds: Mapping[Cells, Kind]) -> LabelColumn | None
     return None
 
 
+def distinct_count(cells: Cells) -> int:
+    if cells.plain_numbers is None:
+        return cells.text.drop_nulls().n_unique()
+    return pl.Series(cells.plain_numbers).drop_nans().n_unique()
+
+
 def _refuse_measurements(table: Table, cells: Cells) -> None:
     """A y that is a coordinate, or a last column that is a feature, would train nonsense."""
-    numbers = cells.plain_numbers
-    if numbers is None or not (np.floor(numbers) < numbers).any():
-        return
-    if len(np.unique(numbers)) > max(2, min(table.rows / 2, 20)):
+    distinct = cells.text.unique().drop_nulls()
+    likely = folded(cells.heading) in ("label", "class")
+    if len(distinct) > (20 if likely else 2) and true_count(matching(distinct, _FRACTION)):
         raise InvalidSetting(
             f"Column {quoted(cells.name)} would be the label, but it holds measurements rather "
             f"than classes. Set label_column to the column of classes. {table.listing}"
@@ -76,7 +82,7 @@ def _kind(cells: Cells, table: Table) -> Kind:
     if table.header and cells.position == 0 and _UNNAMED(cells.heading) and _are_whole(cells):
         return "row_numbers"
     if kind == "number" and _ID_NAME(cells.heading) and _are_whole(cells):
-        return "identifiers" if pc.count_distinct(cells.values).as_py() == table.rows else kind
+        return "identifiers" if distinct_count(cells) == table.rows else kind
     return "identifiers" if kind == "text" and is_identifier(cells.text) else kind
 
 
@@ -89,19 +95,20 @@ def _contents(cells: Cells) -> Kind:
     """By a vote, so that a stray word is an error in a column of numbers, and not a category."""
     if cells.plain_numbers is not None:
         first_known = not np.isnan(cells.plain_numbers[0])
-        return "number" if first_known or not np.isnan(cells.plain_numbers).all() else "empty"
+        if first_known or not np.isnan(cells.plain_numbers).all():
+            return "number"
     text = blanked(cells.text, MISSING_NUMBER)
-    if not known_count(text):
-        return "text" if known_count(cells.text) else "empty"
-    voters = text.drop_null()
-    voters = voters.take(np.linspace(0, len(voters) - 1, min(len(voters), 2000), dtype=int))
+    if not text.count():
+        return "text" if cells.text.count() else "empty"
+    voters = text.drop_nulls()
+    voters = voters.gather(np.linspace(0, len(voters) - 1, min(len(voters), 2000), dtype=int))
     if 2 * true_count(matching(voters, DATE)) >= len(voters):
         return "date"
     numbers = matching(voters, QUANTITY)
     if 2 * true_count(numbers) < len(voters):
         return "text"
     # Codes such as ticket numbers: whole numbers among many different words with digits in them.
-    codes = pc.and_not(matching(voters, r"\d"), numbers)
+    codes = matching(voters, r"\d") & ~numbers
     many_codes = len(voters.filter(codes).unique()) > max(20, len(voters) / 10)
     return (
         "text" if many_codes and not true_count(matching(voters, r"^-?\d*[.,]\d+$")) else "number"

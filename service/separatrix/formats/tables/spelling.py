@@ -1,4 +1,4 @@
-"""How people write numbers, dates, gaps and names. Python and Arrow both run these patterns."""
+"""How people write numbers, dates, gaps and names. Python and Polars both run these patterns."""
 
 import re
 import unicodedata

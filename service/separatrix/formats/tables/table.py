@@ -1,20 +1,20 @@
 """A table as it was sent, before its columns mean anything."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import polars as pl
 
 from separatrix.errors import InvalidData, InvalidSetting
-from separatrix.formats.tables.spelling import MISSING_TEXT, folded
+from separatrix.formats.tables.spelling import MISSING_NUMBER, MISSING_TEXT, folded
 from separatrix.formats.wording import listed, quoted, suggestion
-from separatrix.learning.arrays import Mask, Vector
-from separatrix.learning.columns import Delimiter
+from separatrix.learning.arrays import Indices, Vector
+from separatrix.learning.columns import DecimalMark, Delimiter
 
-_PROBE = 64
+PROBE = 64
+"""How many cells to try before a whole column."""
 
 Value = TypeVar("Value")
 
@@ -37,9 +37,11 @@ class Cells:
     heading: str
     """Empty if it has none."""
     position: int
-    values: pa.ChunkedArray
-    """Strings, or the numbers of JSON records."""
+    load: Callable[[], pl.Series]
+    """Gives the cells as they were sent."""
     row_place: Callable[[int], str]
+    decimal: DecimalMark = "."
+    """The mark that `plain_numbers` were written with."""
     json_types: frozenset[type] = frozenset()
     na_is_text: bool | None = None
     """Whether NA is a category, where a model has settled that."""
@@ -52,13 +54,24 @@ class Cells:
         column = f"column {quoted(self.heading)}" if self.heading else self.name
         return f"{self.row_place(row)}, {column}"
 
+    def take_parsed(self, values: pl.Series, decimal: DecimalMark = ".") -> None:
+        """Keep what the parser has already made, to save loading it."""
+        if values.dtype == pl.String:
+            vars(self)["strings"] = values
+        else:
+            vars(self)["plain_numbers"], self.decimal = values.to_numpy(), decimal
+
+    @_Once
+    def strings(self) -> pl.Series:
+        return self.load().cast(pl.String)
+
     @_Once
     def plain_numbers(self) -> Vector | None:
         """The usual case, which needs no cleaning. A missing cell is NaN."""
-        return cast_numbers(self.values)
+        return cast_numbers(self.load() if self.json_types else self.strings, MISSING_NUMBER)
 
     @property
-    def text(self) -> pa.ChunkedArray:
+    def text(self) -> pl.Series:
         """Without padding or single quotes, and null where a cell is missing."""
         with_na, without_na = self._texts
         if self.na_is_text is None:
@@ -66,17 +79,17 @@ class Cells:
         return with_na if self.na_is_text else without_na
 
     @_Once
-    def _texts(self) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
-        text = pc.utf8_trim_whitespace(self.values.cast(pa.string()))
-        if pc.any(pc.starts_with(text, "'")).as_py():
-            text = pc.replace_substring_regex(text, "^'(.*)'$", r"\1")
+    def _texts(self) -> tuple[pl.Series, pl.Series]:
+        text = self.strings.str.strip_chars()
+        if text.str.starts_with("'").any():
+            text = text.str.replace("^'(.*)'$", "$1")
         with_na = blanked(text, [marker for marker in MISSING_TEXT if marker != "NA"])
         return with_na, blanked(with_na, ["NA"])
 
-    def refusal(self, faulty: pa.ChunkedArray, cause: str) -> InvalidData:
+    def refusal(self, faulty: pl.Series, cause: str) -> InvalidData:
         """An error that shows the first cell where `faulty` is true."""
-        row = pc.index(faulty, True).as_py()
-        return InvalidData(f"{quoted(self.text[row].as_py())} at {self.place(row)} {cause}")
+        row = faulty.fill_null(False).arg_max() or 0
+        return InvalidData(f"{quoted(self.text[row])} at {self.place(row)} {cause}")
 
 
 @dataclass(eq=False)
@@ -128,38 +141,44 @@ class Table:
         return index
 
 
-def cast_numbers(values: pa.ChunkedArray) -> Vector | None:
-    try:
-        values[:_PROBE].cast(pa.float64(), safe=False)  # Arrow is slow to give up on much text
-        numbers: Vector = values.cast(pa.float64(), safe=False).to_numpy()
-    except pa.ArrowInvalid:
-        return None
-    return numbers
+def cast_numbers(values: pl.Series, missing: Sequence[str] = ()) -> Vector | None:
+    """None if a cell is neither a plain number, nor null, nor one of `missing`."""
+    for part in (values.head(PROBE), values) if len(values) > 10 * PROBE else (values,):
+        numbers = part.cast(pl.Float64, strict=False)
+        if numbers.null_count() > part.null_count():
+            others = part.filter(numbers.is_null()).drop_nulls().unique()
+            if len(others) > len(missing) or not set(others) <= set(missing):
+                return None
+    return numbers.to_numpy()
 
 
-def blanked(text: pa.ChunkedArray, markers: Iterable[str]) -> pa.ChunkedArray:
-    missing = pc.is_in(text, pa.array(markers, pa.string()))
-    return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
+def blanked(text: pl.Series, markers: Sequence[str]) -> pl.Series:
+    missing = text.is_in(markers)
+    if not missing.any():
+        return text
+    return pl.select(pl.when(~missing).then(text)).to_series()
 
 
-def matching(text: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
-    """True or false for each cell, and null where it is missing."""
-    return pc.match_substring_regex(text, pattern)
+def matching(text: pl.Series, pattern: str) -> pl.Series:
+    """True or false for each cell, and null where it is missing. Digits are ASCII only."""
+    return text.str.contains(pattern.replace(r"\d", "[0-9]"))
 
 
-def known_count(text: pa.ChunkedArray) -> int:
-    return len(text) - int(text.null_count)
+def true_count(flags: pl.Series) -> int:
+    return int(flags.sum())
 
 
-def true_count(flags: pa.ChunkedArray) -> int:
-    return int(pc.sum(flags, min_count=0).as_py())
+def distinct_texts(text: pl.Series) -> pl.Series:
+    """In the order that they first appear."""
+    return text.unique(maintain_order=True).drop_nulls()
 
 
-def missing_rows(text: pa.ChunkedArray) -> Mask:
-    return np.asarray(text.is_null().to_numpy(), bool)
+def positions_in(text: pl.Series, distinct: pl.Series) -> Indices:
+    """Each cell's position among the `distinct` texts, or -1 where it is missing."""
+    positions = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
+    return np.asarray(positions.fill_null(-1))
 
 
-def _are_country_codes(text: pa.ChunkedArray) -> bool:
+def _are_country_codes(text: pl.Series) -> bool:
     """Among these, NA is Namibia or North America."""
-    letters = pc.all(pc.equal(pc.binary_length(text), 2)).as_py()
-    return bool(letters and pc.all(matching(text, "^[A-Z]+$")).as_py())
+    return text.count() > 0 and matching(text, "^[A-Z]{2}$").all()

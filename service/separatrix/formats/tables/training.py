@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pyarrow.compute as pc
 
 from separatrix.errors import InvalidData, InvalidSetting, LimitExceeded
 from separatrix.formats.options import ReadingOptions, checked_names
@@ -13,7 +12,7 @@ from separatrix.formats.tables.dates import Dates, read_dates
 from separatrix.formats.tables.features import assemble, check_numbers, gaps_in, usable_rows
 from separatrix.formats.tables.numbers import read_numbers
 from separatrix.formats.tables.roles import choose_label, column_kinds
-from separatrix.formats.tables.table import Cells, Table, missing_rows
+from separatrix.formats.tables.table import Cells, Table
 from separatrix.formats.wording import quoted
 from separatrix.learning import columns as encoded
 from separatrix.learning.arrays import Indices, Vector
@@ -34,7 +33,7 @@ def training_set(table: Table, options: ReadingOptions, limits: Limits) -> Datas
     numbers = read_numbers(numeric, options.decimal)
     dates = {c: read_dates(c, options.date_order) for c in used if used[c] == "date"}
     values = dict(zip(numeric, numbers.columns, strict=True)) | {c: dates[c].days for c in dates}
-    gaps = {c: gaps_in(values[c]) if c in values else missing_rows(c.text) for c in used}
+    gaps = {c: gaps_in(values[c]) if c in values else c.text.is_null().to_numpy() for c in used}
     for cells in numeric:
         check_numbers(cells, values[cells], gaps[cells])
 
@@ -113,8 +112,9 @@ def _apply_names(table: Table, used: Mapping[Cells, Kind], names: list[str] | No
 
 
 def _fit_numbers(cells: Cells, numbers: Vector, dates: Dates | None) -> Column:
-    known = numbers[~np.isnan(numbers)]
-    fill = float(np.median(known, overwrite_input=True)) if len(known) else 0.0
+    gap = gaps_in(numbers)
+    known = numbers[~gap] if gap.any() else numbers
+    fill = encoded.mean_of(known)
     name, position, filled = cells.name, cells.position, len(numbers) - len(known)
     if dates is None:
         return NumberColumn(name=name, position=position, fill=fill, filled=filled)
@@ -123,8 +123,8 @@ def _fit_numbers(cells: Cells, numbers: Vector, dates: Dates | None) -> Column:
 
 
 def _fit_text(cells: Cells, rows: Indices | None, limits: Limits) -> tuple[TextColumn, Indices]:
-    text = cells.text if rows is None else cells.text.take(rows)
-    distinct = pc.count_distinct(text).as_py()
+    text = cells.text if rows is None else cells.text.gather(rows)
+    distinct = text.n_unique()
     if distinct > limits.max_features or distinct * len(text) > limits.max_cells:
         raise LimitExceeded(
             f"Column {quoted(cells.name)} has {distinct:,} different texts, and a feature for each "
@@ -140,7 +140,7 @@ def _fit_text(cells: Cells, rows: Indices | None, limits: Limits) -> tuple[TextC
         categories=names,
         respelled=respelled,
         fill=names[np.bincount(codes[codes >= 0], minlength=1).argmax()],
-        filled=text.null_count,
+        filled=text.null_count(),
     )
     return column, codes
 

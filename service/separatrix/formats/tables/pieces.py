@@ -1,0 +1,97 @@
+"""A table's text in pieces that Polars can be trusted with.
+
+Polars pads a short row in silence, and knows one kind of line end and no padding. So each piece
+is checked first and, unless it is plain, rewritten.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from separatrix.errors import MalformedBody
+from separatrix.formats import scanning
+from separatrix.formats.media import line_at, line_pieces
+from separatrix.formats.tables.header import ragged
+from separatrix.learning.columns import Delimiter
+from separatrix.learning.threads import cores
+from separatrix.limits import Limits
+
+_SIZE = 2**22
+
+
+class Piece(NamedTuple):
+    """Whole rows, each with the right number of cells, and without quotes."""
+
+    text: memoryview
+    rows: int
+    blank_rows: int = 0
+    cell_end: str = chr(scanning.CELL_END)
+    row_end: str = chr(scanning.ROW_END)
+
+
+def cut(text: bytes, start: int, delimiter: Delimiter, width: int, limits: Limits) -> list[Piece]:
+    def prepare(span: slice) -> list[Piece]:
+        source = np.frombuffer(text, np.uint8)[span]
+        rows = scanning.count_plain_rows(source, ord(delimiter), width)
+        if rows < 0:
+            return list(_rewritten(text, span, delimiter, width))
+        return [Piece(source.data, rows, 0, delimiter, "\n")]
+
+    if text.find(b'"', start) >= 0:  # then a line end may be inside a cell
+        pieces = list(_rewritten(text, slice(start, len(text)), delimiter, width))
+    else:
+        spans = line_pieces(text, start, _SIZE)
+        try:
+            pieces = [piece for some in cores.map(prepare, spans) for piece in some]
+        except MalformedBody:  # again in order, to report the first fault
+            pieces = [piece for span in spans for piece in prepare(span)]
+    limits.check_shape(sum(piece.rows for piece in pieces), width - 1)
+    return pieces
+
+
+def parse(
+    pieces: Sequence[Piece],
+    numeric: Sequence[bool],
+    decimal_comma: bool = False,
+    gap: str | None = None,
+) -> list[pl.Series]:
+    """Floats for the `numeric` columns, and strings for the others. An empty cell is null, and
+    so is `gap` among numbers."""
+    schema = {str(at): pl.Float64 if number else pl.String for at, number in enumerate(numeric)}
+
+    def frame(piece: Piece) -> pl.DataFrame:
+        # The header is for Polars, which takes some first bytes for compression or blank lines.
+        header = (piece.cell_end.join(schema) + piece.row_end).encode()
+        return pl.read_csv(
+            b"".join((header, piece.text)),
+            separator=piece.cell_end,
+            eol_char=piece.row_end,
+            quote_char=None,
+            schema=schema,
+            null_values=dict.fromkeys(compress(schema, numeric), gap) if gap else None,
+            decimal_comma=decimal_comma,
+        )
+
+    return pl.concat(cores.map(frame, [piece for piece in pieces if piece.rows])).get_columns()
+
+
+def _rewritten(text: bytes, span: slice, delimiter: Delimiter, width: int) -> Iterator[Piece]:
+    at = span.start
+    out = np.empty(span.stop - at + 1, np.uint8)
+    while at < span.stop:
+        source = np.frombuffer(text, np.uint8)[at : span.stop]
+        read, size, rows, blank, cells = scanning.rewrite_rows(
+            source, ord(delimiter), width, _SIZE, out
+        )
+        at += read
+        if cells < 0:
+            raise MalformedBody(
+                f"The quote that opens on line {line_at(text, at):,} isn't closed at the end of "
+                'its cell. Close it, and write a quote inside a quoted cell as "".'
+            )
+        if cells != width:
+            raise ragged(line_at(text, at), cells, width)
+        yield Piece(out[:size].copy().data, rows, blank)

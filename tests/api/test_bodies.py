@@ -1,0 +1,128 @@
+"""Each kind of body through a running server, raw and as an upload."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests.formats.bodies import CSV, JSON, LIBSVM, NPY, npy_bytes
+
+POINTS, LABELS = [[1, 1], [2, 2], [4, 4], [5, 5]], [0, 0, 1, 1]
+TABLE = np.column_stack([POINTS, LABELS])
+RECORDS = json.dumps({"records": [dict(zip("uvy", row, strict=True)) for row in TABLE.tolist()]})
+TEXT = "u,v,y\n1,1,0\n2,2,0\n4,4,1\n5,5,1\n"
+LINES = "0 1:1 2:1\n0 1:2 2:2\n1 1:4 2:4\n1 1:5 2:5\n"
+
+BODIES = {  # the type, a labelled body and a query
+    "points": (
+        JSON,
+        json.dumps({"points": POINTS, "labels": LABELS}),
+        json.dumps({"points": POINTS}),
+    ),
+    "records": (JSON, RECORDS, RECORDS),
+    "csv": (CSV, TEXT, TEXT),
+    "tsv": ("text/tab-separated-values", TEXT.replace(",", "\t"), TEXT.replace(",", "\t")),
+    "libsvm": (LIBSVM, LINES, LINES),
+    "npy": (NPY, npy_bytes(TABLE), npy_bytes(TABLE[:, :2])),
+}
+
+
+def raw(content, content_type):
+    return {"content": content, "headers": {"Content-Type": content_type}}
+
+
+def upload(content, _):
+    return {"files": {"file": ("data", content, "application/octet-stream")}}
+
+
+def created(reply):
+    assert reply.status_code == 201, reply.text
+    return reply.json()
+
+
+@pytest.mark.parametrize("sent", [raw, upload])
+@pytest.mark.parametrize("kind", BODIES)
+def test_each_body_trains_previews_predicts_and_evaluates(client, kind, sent):
+    content_type, labelled, query = BODIES[kind]
+    data, settings = sent(labelled, content_type), {"hard_margin": "true"}
+    model = created(client.post("/v1/models", params=settings, **data))
+    preview = client.post("/v1/preview", params=settings, **data).json()["model"]
+    for found in (model, preview):
+        assert [*found["weights"], found["bias"]] == pytest.approx([0.5, 0.5, -3])
+    assert (model["input"] is None) == (kind == "points")
+    path = f"/v1/models/{model['id']}"
+    assert client.post(f"{path}/predict", **sent(query, content_type)).json()["labels"] == LABELS
+    assert client.post(f"{path}/evaluate", **data).json()["accuracy"] == 1
+
+
+@pytest.mark.parametrize("sent", [raw, upload])
+@pytest.mark.parametrize(
+    ("content_type", "file", "points", "labels"),
+    [
+        (LIBSVM, "-1 0:1 1:2\n1 0:3 2:4\n", [[1, 2, 0], [3, 0, 4]], [-1, 1]),
+        (LIBSVM, "-1 2:5 1:3\n1 1:4 2:6\n", [[3, 5], [4, 6]], [-1, 1]),
+        (LIBSVM, "-1\r\n+1 1:2 2:1 \r\n\r\n", [[0, 0], [2, 1]], [-1, 1]),
+        (CSV, "u;v;y\n1,5;2,0;0\n3,5;4,25;1\n", [[1.5, 2], [3.5, 4.25]], [0, 1]),
+    ],
+)
+def test_a_file_means_its_points(client, sent, content_type, file, points, labels):
+    model = created(client.post("/v1/models", **sent(file, content_type)))
+    vectors = client.get(f"/v1/models/{model['id']}/support-vectors").json()["items"]
+    assert [vector["point"] for vector in vectors] == points
+    assert [vector["label"] for vector in vectors] == labels
+
+
+def test_a_libsvm_query_keeps_the_index_base(client):
+    model = created(client.post("/v1/models", **raw("-1 0:1 1:2\n1 0:3 2:4\n", LIBSVM)))
+    path = f"/v1/models/{model['id']}/predict"
+    expected = client.post(path, json={"points": [[0, 5, 6]]}).json()["scores"]
+    assert client.post(path, **raw("1 1:5 2:6\n", LIBSVM)).json()["scores"] == expected
+
+
+def test_support_vectors_point_at_the_rows_as_sent(client):
+    text = "u,y\n9,\n1,a\n,a\n3,b\n"
+    model = created(client.post("/v1/models", params={"missing": "drop"}, **raw(text, CSV)))
+    vectors = client.get(f"/v1/models/{model['id']}/support-vectors").json()["items"]
+    assert [vector["index"] for vector in vectors] == [1, 3]
+
+
+def test_a_prediction_reports_what_was_filled_in(client):
+    model = created(client.post("/v1/models", **raw(TEXT, CSV)))
+    reply = client.post(f"/v1/models/{model['id']}/predict", **raw("v,u\n,9\n", CSV)).json()
+    assert reply["warnings"] == ["Filled in 1 missing cell from the training rows, in 'v'."]
+
+
+@pytest.mark.parametrize(
+    ("name", "label_column", "rows", "features", "classes"),
+    [
+        ("Skin_NonSkin.txt", "skin", 245_057, 3, 2),
+        ("a1a", None, 1605, 119, 2),
+        ("esl_mixture.csv", None, 200, 2, 2),
+        ("iris.data", None, 150, 4, 3),
+        ("letter-recognition.data", None, 20_000, 16, 26),
+        ("magic04.data", None, 19_020, 10, 2),
+        ("mammography.csv", None, 11_183, 6, 2),
+        ("mushrooms.csv", None, 8124, 116, 2),
+        ("penguins.csv", "species", 344, 10, 3),
+        ("sonar.csv", None, 208, 60, 2),
+        ("spambase.data", "result", 4601, 57, 2),
+        ("svmguide1", None, 3089, 4, 2),
+        ("w8a", None, 49_749, 300, 2),
+        ("winequality-red.csv", "quality", 1599, 11, 6),
+    ],
+)
+def test_a_public_file_trains(client, data_dir, name, label_column, rows, features, classes):
+    settings = {"algorithm": "perceptron", "max_epochs": 1}
+    settings |= {"label_column": label_column} if label_column else {}
+    data = upload((data_dir / name).read_bytes(), None)
+    model = created(client.post("/v1/models", params=settings, **data))
+    found = (model["training"]["n_points"], model["n_features"], len(model["classes"]))
+    assert found == (rows, features, classes)
+
+
+def test_public_files_that_need_a_word_are_refused(client, data_dir):
+    packed = client.post("/v1/models", **upload((data_dir / "ijcnn1.bz2").read_bytes(), None))
+    assert packed.status_code == 415
+    unclear = client.post("/v1/models", **raw((data_dir / "penguins.csv").read_bytes(), CSV))
+    assert unclear.status_code == 422
+    assert "'species', 'island'" in unclear.json()["detail"]

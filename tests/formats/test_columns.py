@@ -1,0 +1,248 @@
+"""What a table's columns become, in training and in queries."""
+
+import json
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from separatrix.formats.reading import describe_columns
+from separatrix.learning.columns import Encoding
+from separatrix.limits import DEFAULT_LIMITS
+from tests.formats.bodies import JSON, ask, body, labelled, labels_of, read, refusal, trained
+
+BIRDS = """\
+name,mass,colour,seen,label
+Ada,1,red,1970-01-02,a
+Bo,NA,blue,1970-01-03,a
+Cy,100,red,1970-01-04,
+Di,3,,1970-01-05,b
+Ed,8,red,1970-01-06,b
+"""
+FEATURES = [[1, 0, 1, 1], [4, 1, 0, 2], [3, 0, 1, 4], [8, 0, 1, 5]]
+
+
+def test_every_decision_is_made_and_reported():
+    dataset = read(BIRDS, sample_weights="[1, 2, 3, 4, 5]")
+    assert dataset.points.tolist() == FEATURES
+    assert dataset.feature_names == ("mass", "colour=blue", "colour=red", "seen")
+    assert dataset.sent_rows.tolist() == [0, 1, 3, 4]
+    assert dataset.weights.tolist() == [1, 2, 4, 5]
+    found = dataset.encoding
+    assert (found.rows, found.rows_without_label, found.rows_dropped) == (5, 1, 0)
+    fills = [(column.kind, column.fill, column.filled) for column in found.columns]
+    assert fills == [("number", 4, 1), ("text", "red", 1), ("date", 3, 0)]
+    assert [(c.name, c.reason) for c in found.ignored_columns] == [("name", "identifiers")]
+    assert Encoding.model_validate(json.loads(found.model_dump_json())) == found
+
+
+def test_missing_cells_may_be_dropped_or_refused():
+    dataset = read(BIRDS, missing="drop")
+    assert (dataset.sent_rows.tolist(), dataset.encoding.rows_dropped) == ([0, 4], 2)
+    assert "row 1 (line 3), column 'mass' is missing" in refusal(read, BIRDS, missing="error")
+
+
+def test_a_fold_is_filled_in_from_its_own_rows():
+    dataset = read("u,c,y\n1,p,0\n,,0\n3,p,1\n50,q,1\n60,q,0\n86,q,0\n,,1\n")
+    assert dataset.points[1].tolist() == [40, 0, 1]
+    training, testing = dataset.split(np.array([0, 1, 2, 3]), np.array([4, 6]))
+    assert training.points[1].tolist() == [18, 1, 0]
+    assert testing.tolist() == [[60, 0, 1], [18, 1, 0]]
+    assert training.split(np.array([1, 3]), np.array([0]))[0].points[0].tolist() == [50, 0, 1]
+    assert dataset.points[1].tolist() == [40, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "position", "rule"),
+    [
+        ("a,b,y\n1,2,0\n3,4,1\n", {"label_column": "A"}, 0, "label_column"),
+        ("1,2,0\n3,4,1\n", {"label_column": "1"}, 1, "label_column"),
+        ("x,Class,y\n1,2,0\n3,4,1\n", {}, 1, "name"),
+        ("kind,u\np,2\nq,4\n", {}, 0, "only_text_column"),
+        ("who,kind,u\nAl,p,2\nBo,q,4\nCy,q,5\n", {}, 1, "only_text_column"),
+        ("T,2,8\nI,5,12\nT,4,11\n", {}, 0, "only_text_column"),
+        ("1,2,0\n3,4,1\n", {}, 2, "last_column"),
+        ("p,x,e\np,y,f\nq,x,e\n", {}, 2, "last_column"),
+    ],
+)
+def test_the_label_is_chosen_by_rule(text, query, position, rule):
+    label = read(text, **query).encoding.label_column
+    assert (label.position, label.chosen_by) == (position, rule)
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "words"),
+    [
+        ("kind,sex,year\np,m,2007\nq,f,2008\n", {}, "The columns are 'kind', 'sex', 'year'"),
+        ("u,v\n1,2\n3,4\n", {}, "Set label_column"),
+        ("x,y,kind\n1,2.5,p\n3,4.5,q\n5,1.5,q\n", {}, "measurements"),
+        (BIRDS, {"label_column": "lable"}, "Did you mean 'label'?"),
+        (BIRDS, {"columns": "mass,9"}, "no such column"),
+        ("u,y\n1,0\n2,1\n3,oops\n", {}, "'oops' at row 2"),
+        ("u,y\n1,yes\n2,Yes\n3,no\n4,yes\n", {}, "only in letter case"),
+        ("u,y\n1,\n2,\n", {}, "No row has a label"),
+        ("d,y\n01/02/2024,0\n03/04/2024,1\n", {}, "column 'd' is an ambiguous date"),
+        ("d,y\n2024-01-02,0\n2024-02-30,1\n", {}, "'2024-02-30' at row 1"),
+        ("d,y\n13/01/2024,0\n01/13/2024,1\n", {}, "'01/13/2024' at row 1"),
+        ("d,y\n2024-01-02,0\nsoon,1\n2024-01-03,1\n", {}, "'soon' at row 1"),
+    ],
+)
+def test_doubtful_columns_are_refused_by_name(text, query, words):
+    assert words in refusal(read, text, **query)
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        ("+1 -1", [1, -1]),
+        ("'1' '-1'", [1, -1]),
+        ("1.0 0.5", [1.0, 0.5]),
+        ("9007199254740993 9007199254740992", [2**53 + 1, 2**53]),
+        ("TRUE False", [True, False]),
+        ("007 7", ["007", "7"]),
+        ("NA EU", ["NA", "EU"]),
+        ("None Mild", ["None", "Mild"]),
+    ],
+)
+def test_labels_keep_their_type(cells, labels):
+    text = "u,y\n1,{}\n2,{}\n".format(*cells.split())
+    assert json.dumps(labels_of(read(text))) == json.dumps(labels)
+    assert labels_of(labelled(trained(text), text)) == labels
+
+
+@pytest.mark.parametrize(
+    ("date", "days"),
+    [
+        ("1970-01-31", 30),
+        ("1970/01/31", 30),
+        ("31/01/1970", 30),
+        ("1/31/70", 30),
+        ("31.01.1970", 30),
+        ("31 Jan 1970", 30),
+        ('"January 31, 1970"', 30),
+        ("1970-01-31T12:00:00", 30.5),
+        ("1970-01-31 12:00", 30.5),
+        ("1970-01-31T13:00:00+01:00", 30.5),
+        ("1970-01-31T12:00:00Z", 30.5),
+        ("1/31/1970 6:00 PM", 30.75),
+    ],
+)
+def test_dates_become_days(date, days):
+    assert read(f"d,y\n{date},0\n,1\n").points.tolist() == [[days], [days]]
+
+
+def test_the_order_of_day_and_month_is_kept():
+    model = trained("d,y\n01/02/1970,0\n03/02/1970,1\n", date_order="day_first")
+    assert ask(model, "d\n02/01/1970\n") == [[1]]
+
+
+def test_columns_can_be_chosen_and_forced_to_text():
+    text = "id,zip,u,y\n1,1000,5,0\n2,2000,6,1\n3,1000,7,1\n"
+    assert read(text).feature_names == ("zip", "u")
+    dataset = read(text, columns="u,zip", text_columns='["zip"]')
+    assert dataset.feature_names == ("u", "zip=1000", "zip=2000")
+
+
+def test_spellings_of_a_category_are_merged():
+    [column] = read("c,y\nred,0\nRed,1\nred ,0\nblue,1\nblue,1\n").encoding.columns
+    assert (column.categories, column.respelled) == (("blue", "red"), {"Red": "red"})
+
+
+def test_a_query_is_matched_by_name():
+    model, warnings = trained(BIRDS), []
+    assert ask(model, "extra,SEEN,Colour,mass\n?,1970-01-02,RED,7\n") == [[7, 0, 1, 1]]
+    record = {"seen": "1970-01-02", "colour": "green", "mass": None}
+    assert ask(model, {"records": [record]}, warn=warnings.append) == [[4, 0, 0, 1]]
+    assert "'green' in row 0" in warnings[0]
+    assert "1 missing cell" in warnings[1]
+    assert "missing from this table: 'colour'" in refusal(ask, model, "mass,seen\n1,1970-01-02\n")
+    assert len(ask(model, BIRDS)) == 5
+    assert labelled(model, BIRDS).points.tolist() == FEATURES
+    assert "'label', is missing" in refusal(labelled, model, {"records": [record]})
+
+
+@pytest.mark.parametrize(
+    "row", ["Al,7,red,1970-01-02,a", "Al,7,red,1970-01-02", "7,red,1970-01-02"]
+)
+def test_a_query_without_a_header_is_matched_by_position(row):
+    assert ask(trained(BIRDS), row) == [[7, 0, 1, 1]]
+
+
+def test_a_model_from_points_takes_tables():
+    fields = {"points": [[1, 2], [3, 4]], "labels": ["0", "1"]}
+    named, unnamed = trained(fields | {"feature_names": ["u", "v"]}), trained(fields)
+    assert ask(named, "V,w,u\n6,0,5\n") == ask(named, {"records": [{"v": 6, "u": 5}]}) == [[5, 6]]
+    assert ask(unnamed, "5,6\n") == ask(unnamed, "label,p,q\n0,5,6\n") == [[5, 6]]
+    assert "has 3 columns" in refusal(ask, unnamed, "5,6,7\n")
+    assert labelled(named, "v,u,y\n6,5,1\n").classes == labelled(unnamed, "5,6,1").classes == ("1",)
+
+
+def test_records_are_read_like_a_table():
+    records = [
+        {"u": 1, "ok": True, "kind": "NA"},
+        {"ok": False, "u": 2.5, "kind": "1"},
+        {"ok": True, "kind": "1"},
+        {"u": 9, "ok": True, "kind": None},
+    ]
+    dataset = read({"records": records, "label_column": "kind"})
+    assert dataset.points.tolist() == [[1, 0, 1], [2.5, 1, 0], [1.75, 0, 1]]
+    assert labels_of(dataset) == ["NA", "1", "1"]
+
+
+@pytest.mark.parametrize("labels", [[2**63 + 1, 2**63], [1.0, 0.0], [2, 0.5], [True, False]])
+def test_the_labels_of_records_come_back_as_sent(labels):
+    dataset = read(
+        {"records": [{"u": at, "y": y} for at, y in enumerate(labels)], "label_column": 1}
+    )
+    assert json.dumps(labels_of(dataset)) == json.dumps(labels)
+
+
+def test_many_records_may_change_their_types_and_keys():
+    records = [{"u": at + 0.5, "y": at % 2} for at in range(30_000)]
+    records[-1] = {"u": 7, "late": 2.5, "y": 1}
+    points = read({"records": records}).points
+    assert (points[0].tolist(), points[-1].tolist()) == ([0.5, 2.5], [7, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("records", "words"),
+    [
+        ('{"u": 1, "y": 0}, [1]', "records[1] is a list"),
+        ('{"u": [1], "y": 0}', "records[0], column 'u' is a list"),
+        ('{"u": 1, "u": 2, "y": 0}', "duplicate key, 'u'"),
+        ('{"u": 1, "y": 1}, {"u": 2, "y": "1"}', "mixed types"),
+        ('{"u": 1, "y": 1}, {"u": 2, "y": true}', "mixed types"),
+        ('{"u": 1, "y": 0}, {"u": "two", "y": 1}', "'two' at records[1], column 'u'"),
+        ('{"u": 1, "y": "\\ud800"}', "broken Unicode"),
+        ("{}", "all empty"),
+    ],
+)
+def test_bad_records_are_refused_by_place(records, words):
+    assert words in refusal(read, f'{{"records": [{records}]}}', JSON)
+
+
+def test_columns_are_described():
+    described = describe_columns(body(BIRDS), {}, DEFAULT_LIMITS)
+    assert described.label_column == "label"
+    summary = [(column.kind, column.distinct) for column in described.columns]
+    assert summary == [("identifiers", 5), ("number", 4), ("text", 2), ("date", 5), ("text", 2)]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda found: found.update(index_base=1),
+        lambda found: found.update(label_column=None),
+        lambda found: found["columns"][0].update(position=99),
+        lambda found: found["columns"][0].update(fill=float("nan")),
+        lambda found: found["columns"][0].update(fill="3"),
+        lambda found: found["columns"][0].update(name="colour"),
+        lambda found: found["columns"][1].update(fill="green"),
+        lambda found: found["columns"][1].update(categories=["red", "red"]),
+    ],
+)
+def test_a_damaged_encoding_is_refused(damage):
+    found = read(BIRDS).encoding.model_dump(mode="json")
+    damage(found)
+    with pytest.raises(ValidationError):
+        Encoding.model_validate(found)
