@@ -1,13 +1,18 @@
 """Compile a function when its module is imported, so that no request waits for the compiler."""
 
 import inspect
+import sys
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
+from numba.extending import is_jitted
+
+from separatrix.learning.machine_code import CodeCache, choose_target
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,9 +20,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
-# numba notices a change to a function's own file only, but these are compiled into other files.
+# These are compiled into other files' functions.
 _SHARED = ("compiled.py", "lanes.py", "rows.py")
-_SHARED_STAMP = zlib.crc32(b"".join(Path(__file__).with_name(f).read_bytes() for f in _SHARED))
+
+choose_target()
 
 
 def compiled(function: Function) -> Function:
@@ -26,14 +32,28 @@ def compiled(function: Function) -> Function:
     signatures = dict.fromkeys(
         tuple(_machine_type(hint, real) for hint in hints) for real in ("float32", "float64")
     )
-    function.__qualname__ += f"_{_SHARED_STAMP:x}"  # names the cache file
-    return cast(Function, numba.njit(list(signatures), cache=True, **_OPTIONS)(function))
+    function.__qualname__ += f"_{_stamp(function.__module__):x}"  # names the cache file
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = CodeCache(function)
+    for signature in signatures:
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
     """A helper that only compiled functions call."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+@cache
+def _stamp(name: str) -> int:
+    """Changes with any source that goes into a module's code. numba watches only its own file."""
+    module = sys.modules[name]
+    others = {value.__module__ for value in vars(module).values() if is_jitted(value)} - {name}
+    files = [Path(inspect.getfile(module)), *map(Path(__file__).with_name, _SHARED)]
+    return zlib.crc32(b"".join(map(Path.read_bytes, files)), sum(map(_stamp, others)))
 
 
 def _machine_type(hint: Any, real: str) -> Any:
