@@ -1,8 +1,9 @@
 """From the solutions of the pairs to one model, in the caller's units and row numbers."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,6 @@ from separatrix.learning.scaling import Scaling
 from separatrix.learning.solvers.certificate import CONVERGED_GAP
 from separatrix.learning.solvers.problem import Solution
 from separatrix.learning.spec import Spec
-
-_ROWS_AT_ONCE = 20_000
 
 
 class Pair(NamedTuple):
@@ -71,7 +70,7 @@ def summarise(model: Model, dataset: Dataset, pairs: list[Pair], started: float)
     return replace(model, training=training, warnings=_warnings(training, model.history))
 
 
-def _over(reports: tuple[PairReport, ...], field: str, combine):
+def _over(reports: tuple[PairReport, ...], field: str, combine: Callable[[list[Any]], Any]) -> Any:
     values = [getattr(report, field) for report in reports]
     return None if None in values else combine(values)
 
@@ -83,15 +82,26 @@ def _support(dataset: Dataset, pairs: list[Pair]) -> Support:
         assert pair.solution.alphas is not None
         part = np.flatnonzero(pair.solution.alphas > 0)
         is_support[pair.rows[part]] = True
-        parts.append((pair, pair.rows[part], pair.solution.alphas[part], pair.solution.scores[part]))
+        parts.append(
+            (pair, pair.rows[part], pair.solution.alphas[part], pair.solution.scores[part])
+        )
     rows = np.flatnonzero(is_support)
     slots = np.empty(len(is_support), np.int64)
     slots[rows] = np.arange(len(rows))
     alphas, scores = np.zeros((2, len(rows), len(dataset.classes) - 1))
     for pair, members, pair_alphas, pair_scores in parts:
-        place = slots[members], np.where(dataset.codes[members] == pair.first, pair.second - 1, pair.first)
+        place = (
+            slots[members],
+            np.where(dataset.codes[members] == pair.first, pair.second - 1, pair.first),
+        )
         alphas[place], scores[place] = pair_alphas, pair_scores
-    return Support(dataset.as_sent(rows), dataset.points.take(rows, axis=0), dataset.codes[rows], alphas, scores)
+    return Support(
+        dataset.as_sent(rows),
+        dataset.points.take(rows, axis=0),
+        dataset.codes[rows],
+        alphas,
+        scores,
+    )
 
 
 def _history(dataset: Dataset, scaling: Scaling, pairs: list[Pair]) -> History | None:
@@ -118,8 +128,7 @@ def _accuracy(model: Model, dataset: Dataset, pairs: list[Pair]) -> float:
     for pair in pairs:
         wins[pair.rows] += (pair.solution.scores > 0) == (codes[pair.rows] == pair.second)
     unsure = np.flatnonzero(wins < len(dataset.classes) - 1)
-    batches = (unsure[at : at + _ROWS_AT_ONCE] for at in range(0, len(unsure), _ROWS_AT_ONCE))
-    wrong = sum(np.count_nonzero(model.predict(dataset.points[rows]).codes != codes[rows]) for rows in batches)
+    wrong = np.count_nonzero(model.predict(dataset.points[unsure]).codes != codes[unsure])
     return (len(codes) - wrong) / len(codes)
 
 
@@ -138,5 +147,7 @@ def _warnings(training: Training, history: History | None) -> tuple[str, ...]:
             "Set scaling to 'standard', or lower C."
         )
     if history and len(history.rows) < (training.updates or 0):
-        warnings.append(f"The history holds {len(history.rows):,} of the {training.updates:,} updates.")
+        warnings.append(
+            f"The history holds {len(history.rows):,} of the {training.updates:,} updates."
+        )
     return tuple(warnings)

@@ -91,9 +91,15 @@ class KernelDecision:
     def _sum_by_pair(self, values: Matrix) -> Matrix:
         """Each kernel value is computed once, and serves every pair of its vector."""
         _, coefficients, classes = self._by_class
-        sums = np.stack([values[:, part] @ coefficients[part] for part in classes], axis=1)
-        first, second = np.triu_indices(len(classes), 1)
-        return sums[:, first, second - 1] + sums[:, second, first]
+        sums = np.empty((len(classes), len(values), len(classes) - 1))
+        for code, part in enumerate(classes):
+            np.matmul(values[:, part], coefficients[part], out=sums[code])
+        first, second = self._pairs
+        return (sums[first, :, second - 1] + sums[second, :, first]).T
+
+    @cached_property
+    def _pairs(self) -> tuple[Indices, ...]:
+        return np.triu_indices(self.support.alphas.shape[1] + 1, 1)
 
     @cached_property
     def _by_class(self) -> tuple[Basis, Matrix, list[slice]]:

@@ -92,6 +92,17 @@ def total(_typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def positive(_typing: Any, lanes: Any) -> Any:
+    """1 in each lane that is above zero, and 0 in the others."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        real = values[0].type
+        return builder.select(builder.fcmp_ordered(">", values[0], real(0.0)), real(1.0), real(0.0))
+
+    return lanes(lanes), build
+
+
+@intrinsic
 def exp2(_typing: Any, lanes: Any) -> Any:
     """2^t for t ≤ 0, to the last digit or so. It is 0 where it would nearly underflow."""
     bits = lanes.element.bitwidth

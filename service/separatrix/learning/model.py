@@ -1,7 +1,10 @@
 """A trained classifier. It is immutable, and needs no solver to predict."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +17,8 @@ from separatrix.learning.decision import KernelDecision, LinearDecision, Support
 from separatrix.learning.reports import PairReport, SearchReport, Training
 from separatrix.learning.spec import Spec
 from separatrix.learning.voting import class_scores
+
+_SCORES_AT_ONCE = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +89,25 @@ class Model:
                 f"The points have {points.shape[1]} features, and the model takes "
                 f"{self.n_features}. Send {self.n_features} numbers in each row."
             )
+        step = max(1, _SCORES_AT_ONCE // len(self.classes) ** 2)
+        if len(points) <= step:
+            codes, scores, probabilities = self._classify(points)
+        else:
+            parts = [self._classify(points[at : at + step]) for at in range(0, len(points), step)]
+            codes, scores, probabilities = (
+                None if pieces[0] is None else np.concatenate(pieces)
+                for pieces in zip(*parts, strict=True)
+            )
+        if not np.isfinite(scores).all():
+            raise InvalidData(
+                f"The score of row {np.argwhere(~np.isfinite(scores))[0, 0]} overflows float64. "
+                "Send points on the scale of those that the model was trained on."
+            )
+        distances = scores / self._weight_length if self._weight_length else None
+        return Prediction(codes, scores, distances, probabilities)
+
+    def _classify(self, points: Matrix) -> tuple[Any, Any, Any]:
+        """Codes, scores and probabilities."""
         pair_scores = self.decision.pair_scores(points)
         if len(self.classes) == 2:
             scores = pair_scores[:, 0]
@@ -91,10 +115,13 @@ class Model:
         else:
             scores = class_scores(pair_scores, len(self.classes))
             codes = scores.argmax(axis=1)
-        distances = None
+        if self.calibration is None:
+            return codes, scores, None
+        return codes, scores, self.calibration.probabilities(pair_scores, codes)
+
+    @cached_property
+    def _weight_length(self) -> float | None:
+        """‖w‖, where there is just one w."""
         if len(self.classes) == 2 and isinstance(self.decision, LinearDecision):
-            length = np.linalg.norm(self.decision.weights)
-            distances = scores / length if length else None
-        calibration = self.calibration
-        probabilities = calibration.probabilities(pair_scores, codes) if calibration else None
-        return Prediction(codes, scores, distances, probabilities)
+            return math.hypot(*self.decision.weights[0])
+        return None

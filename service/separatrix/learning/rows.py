@@ -1,14 +1,16 @@
 """Points as compiled code reads them: whole rows, or only the entries that are not zero."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from separatrix.learning import lanes
 from separatrix.learning.arrays import Indices, Matrix, Offsets, Vector, VectorOut
 from separatrix.learning.compiled import compiled, inlined
 from separatrix.learning.threads import cores
 
 _WORTH_COMPRESSING = 0.25
+_WORTH_SPLITTING = 2000
 _NO_OFFSETS = np.empty(0, np.uint32)
 _GRAM_CELLS = 1 << 17
 
@@ -33,11 +35,16 @@ class Rows(NamedTuple):
             array.flags.writeable = False  # part of the type that compiled code expects
         return cls(*arrays, points.shape[1])
 
-    def scores(self, rows: Indices, plane: Vector) -> Vector:
-        """w·x + b for each of the rows."""
+    def scores(self, rows: Indices, plane: Vector, factors: Vector) -> Vector:
+        """factor · (w·x + b) for each of the rows."""
         scores = np.empty(len(rows))
+        if len(rows) < _WORTH_SPLITTING:
+            _scores(self, rows, plane, factors, scores)
+            return scores
         row_cost = 2 + 0.4 * (self.width if self._whole else len(self.values) / len(self.starts))
-        cores.split(lambda at: _scores(self, rows[at], plane, scores[at]), len(rows), row_cost)
+        cores.split(
+            lambda at: _scores(self, rows[at], plane, factors[at], scores[at]), len(rows), row_cost
+        )
         return scores
 
     def combine(self, rows: Indices, weights: Vector) -> Vector:
@@ -74,6 +81,24 @@ def score(points: Rows, row: int, plane: Vector) -> float:
 
 
 @inlined
+def scores_in_lanes(points: Rows, row: int, planes: Matrix) -> Any:
+    """`score` for many planes at once: the columns of `planes`, one to a lane."""
+    count = planes.shape[1]
+    total = lanes.load(planes, points.width * count)
+    if len(points.starts):
+        for entry in range(points.starts[row], points.starts[row + 1]):
+            total = total + lanes.load(planes, points.columns[entry] * count) * points.values[entry]
+    else:
+        start = np.uint64(row * points.width)
+        for column in range(points.width):
+            total = (
+                total
+                + lanes.load(planes, column * count) * points.values[start + np.uint64(column)]
+            )
+    return total
+
+
+@inlined
 def add(points: Rows, row: int, weight: float, plane: VectorOut) -> None:
     if len(points.starts):
         for entry in range(points.starts[row], points.starts[row + 1]):
@@ -86,9 +111,9 @@ def add(points: Rows, row: int, weight: float, plane: VectorOut) -> None:
 
 
 @compiled
-def _scores(points: Rows, rows: Indices, plane: Vector, scores: VectorOut) -> None:
+def _scores(points: Rows, rows: Indices, plane: Vector, factors: Vector, scores: VectorOut) -> None:
     for at in range(len(rows)):
-        scores[at] = score(points, rows[at], plane)
+        scores[at] = factors[at] * score(points, rows[at], plane)
 
 
 @compiled

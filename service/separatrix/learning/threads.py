@@ -68,7 +68,9 @@ class Cores:
             helper.result()
         return [results[index] for index in range(len(items))]
 
-    def split(self, function: Callable[[slice], Result], rows: int, row_cost: float) -> list[Result]:
+    def split(
+        self, function: Callable[[slice], Result], rows: int, row_cost: float
+    ) -> list[Result]:
         """Call `function` on slices of `rows`, each row costing about `row_cost` nanoseconds."""
         milliseconds = rows * row_cost / 1e6
         if milliseconds < 0.4:  # waking a thread would take longer

@@ -8,7 +8,7 @@ import numpy as np
 import threadpoolctl
 
 from separatrix.errors import IllConditioned, NotSeparable
-from separatrix.learning.arrays import Indices, Vector
+from separatrix.learning.arrays import Indices
 from separatrix.learning.assembly import Pair, assemble, summarise
 from separatrix.learning.dataset import Dataset
 from separatrix.learning.kernels import Kernel
@@ -35,13 +35,12 @@ def train(
     spec: Spec,
     checkpoint: Checkpoint = unwatched,
     *,
-    warm: Model | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Model:
-    """Ignores `search` and `probability`. `warm` is an SVM on the same data to start from."""
+    """Ignores `search` and `probability`."""
     started = time.perf_counter()
     with np.errstate(all="ignore"):  # overflow ends up in the certificate, which judges it
-        fit = _Fit(dataset, spec, checkpoint, warm, limits)
+        fit = _Fit(dataset, spec, checkpoint, limits)
         pairs = cores.map(fit.solve_pair, range(len(fit.pairs)))
         model = assemble(dataset, fit.spec, fit.scaling, fit.kernel, pairs)
         model = replace(model, sketch=_sketch(dataset, fit.columns))
@@ -52,9 +51,9 @@ class _Fit:
     """What the pairs of one fit share."""
 
     def __init__(
-        self, dataset: Dataset, spec: Spec, checkpoint: Checkpoint, warm: Model | None, limits: Limits
+        self, dataset: Dataset, spec: Spec, checkpoint: Checkpoint, limits: Limits
     ) -> None:
-        self.dataset, self.checkpoint, self.warm = dataset, checkpoint, warm
+        self.dataset, self.checkpoint = dataset, checkpoint
         self.weights = row_weights(dataset, spec)
         self.columns = ColumnStatistics(dataset.points, sample_weights(dataset))
         self.scaling = self.columns.scaling(scaling_method(spec))
@@ -65,7 +64,9 @@ class _Fit:
         self.points = self.scaling.apply(dataset.points)
         self.pairs = list(combinations(range(len(dataset.classes)), 2))
         self.done = [0.0] * len(self.pairs)
-        self.history_length = limits.max_history_values // (len(self.pairs) * (self.points.shape[1] + 1))
+        self.history_length = limits.max_history_values // (
+            len(self.pairs) * (self.points.shape[1] + 1)
+        )
 
     def solve_pair(self, index: int) -> Pair:
         first, second = self.pairs[index]
@@ -76,7 +77,7 @@ class _Fit:
         problem = Problem(self.points[taken], signs, self.weights[taken])
         try:
             with np.errstate(all="ignore"):
-                solution = self._solve(problem, index, rows)
+                solution = self._solve(problem, index)
         except Inseparable as proof:
             raise self._not_separable(index, rows[proof.rows]) from None
         except OutOfPrecision:
@@ -84,29 +85,14 @@ class _Fit:
         self._report(index, 1.0)
         return Pair(first, second, rows, solution)
 
-    def _solve(self, problem: Problem, index: int, rows: Indices) -> Solution:
+    def _solve(self, problem: Problem, index: int) -> Solution:
         spec = self.spec
         if isinstance(spec, PerceptronSpec):
-            return solve_perceptron(problem, spec, self.history_length, lambda share: self._report(index, share))
+            return solve_perceptron(
+                problem, spec, self.history_length, lambda share: self._report(index, share)
+            )
         problem = replace(problem, costs=problem.costs * (spec.C or np.inf))
-        start = self._warm_alphas(index, rows, problem) if self.warm else None
-        return solve_svm(problem, self.kernel, start, lambda: self._creep(index))
-
-    def _warm_alphas(self, index: int, rows: Indices, problem: Problem) -> Vector | None:
-        """The earlier model's alphas, scaled with C so that rows at their bound stay there."""
-        warm = self.warm
-        if not (warm and warm.support and isinstance(warm.spec, SvmSpec) and self.kernel):
-            return None
-        first, second = self.pairs[index]
-        support = warm.support
-        alphas = np.where(support.codes == first, support.alphas[:, second - 1], support.alphas[:, first])
-        by_row = np.zeros(len(self.weights))
-        sent = self.dataset.as_sent(np.arange(len(by_row)))
-        order = np.argsort(sent, kind="stable")
-        by_row[order[np.searchsorted(sent, support.rows, sorter=order)]] = alphas
-        ratio = (self.spec.C or 1) / (warm.spec.C or 1)
-        start = by_row[rows] * ratio
-        return np.where(start > problem.costs * (1 - 1e-14), problem.costs, start)
+        return solve_svm(problem, self.kernel, lambda: self._creep(index))
 
     def _creep(self, index: int) -> None:
         """An SVM can't tell how many steps remain, so each covers a little of what is left."""
@@ -128,7 +114,9 @@ class _Fit:
 
     def _ill_conditioned(self) -> IllConditioned:
         sizes = np.abs(self.points).max(axis=0)
-        largest = np.argsort(-sizes, kind="stable")[: min(5, np.count_nonzero(sizes >= sizes.max() / 10))]
+        largest = np.argsort(-sizes, kind="stable")[
+            : min(5, np.count_nonzero(sizes >= sizes.max() / 10))
+        ]
         names = self.dataset.feature_names
         columns = [names[column] if names else int(column) for column in largest]
         return IllConditioned(
@@ -169,4 +157,6 @@ def _sketch(dataset: Dataset, columns: ColumnStatistics) -> Sketch:
     rows = np.arange(count)
     if size < count:
         rows = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
-    return Sketch(columns.lowest, columns.highest, columns.mean, dataset.points[rows], dataset.codes[rows])
+    return Sketch(
+        columns.lowest, columns.highest, columns.mean, dataset.points[rows], dataset.codes[rows]
+    )

@@ -37,7 +37,7 @@ class DualProgram:
         room = np.concatenate([alphas, self.costs - alphas][: len(sides)])
         pull = np.maximum(np.concatenate([excess, -excess][: len(sides)]), 0)
         scale = alphas.max() or min(self.costs.min(), 1 / self.gram.diagonal().max())
-        product = max(np.minimum(room, scale) @ pull, 100 * gap) / len(room)
+        product = max(np.minimum(room, scale) @ pull, 10 * gap) / len(room)
         if not bounded:
             product = max(product, scale * np.maximum(-excess, 0).mean())
         program = Program(
@@ -46,7 +46,9 @@ class DualProgram:
             times_g=lambda step: (sides * step).ravel(),
             times_g_transposed=lambda duals: (sides * duals.reshape(sides.shape)).sum(axis=0),
             h=room,
-            factorise=lambda weights: self._balanced(self.gram, weights.reshape(sides.shape).sum(0)),
+            factorise=lambda weights: self._balanced(
+                self.gram, weights.reshape(sides.shape).sum(0)
+            ),
             total=-self.imbalance,
         )
         result = minimise(program, *centre(room, pull, scale, product), gap)
@@ -55,7 +57,7 @@ class DualProgram:
     def _onto_margin(self, alphas: Vector, free: Mask) -> Point | None:
         step, shift = self.signs * (alphas - self.start.alphas), np.zeros(1)
         if free.any():
-            block = self.gram[free][:, free]
+            block = self.gram[np.ix_(free, free)]
             solve = self._balanced(block, 1e-13 * block.diagonal() + 1e-300)
             for _ in range(3):
                 residuals = self.signs * self.start.excess + self.gram @ step + shift

@@ -22,9 +22,6 @@ class Merged:
         self.problem = Problem(problem.points[self.kept], problem.signs[self.kept], costs)
         self._costs = problem.costs
 
-    def gather(self, alphas: Vector) -> Vector:
-        return np.minimum(np.bincount(self.groups, alphas), self.problem.costs)
-
     def share_out(self, alphas: Vector) -> Vector:
         """Fill each group's rows in order, which makes the fewest support vectors."""
         return _share_out(alphas, self.problem.costs, self.groups, self._costs)

@@ -1,13 +1,14 @@
 """The kernel matrix of a problem, computed piece by piece and never stored."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from separatrix.learning.arrays import Indices, RealMatrix, Vector
 from separatrix.learning.kernels import Basis, Kernel
 
-_FLOAT32_RANGE = 1e12
+_FLOAT32_RANGE = 1e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +33,24 @@ class Gram:
         """K[rows, columns] @ coefficients."""
         if self.kernel is None:
             weights = coefficients.astype(self.points.dtype) @ self.points[columns]
-            return (self.points @ weights)[rows].astype(np.float64)
+            return (self.points[rows] @ weights).astype(np.float64)
         return Basis(self.kernel, self.points, columns).sums(self.points, rows, coefficients)
+
+    def lengths(self) -> Vector:
+        """√k(x, x) for each row."""
+        kernel = self.kernel or Kernel("poly", gamma=1.0)
+        if kernel.name == "rbf":
+            return np.ones(len(self.points))
+        squares: Vector = np.einsum("ij,ij->i", self.points, self.points)
+        return (kernel.gamma * squares + kernel.coef0) ** (kernel.degree / 2)
 
     def rough(self) -> "Gram":
         """In float32, which is twice as fast, if the values are well within its range."""
-        size = float(max(self.points.max(), -self.points.min()))
-        sizes = [size]
-        if self.kernel and self.kernel.name == "poly":
-            sizes.append(np.float64(self.kernel.gamma * size * size + self.kernel.coef0) ** (self.kernel.degree / 2))
-        if not all(1 / _FLOAT32_RANGE**0.5 < value < _FLOAT32_RANGE**0.5 for value in sizes):
-            return self
-        return Gram(self.kernel, self.points.astype(np.float32))
+        return self._in_float32 or self
+
+    @cached_property
+    def _in_float32(self) -> "Gram | None":
+        sizes = [max(self.points.max(), -self.points.min()), self.lengths().max()]
+        if all(1 / _FLOAT32_RANGE < size < _FLOAT32_RANGE for size in sizes):
+            return Gram(self.kernel, self.points.astype(np.float32))
+        return None

@@ -2,82 +2,129 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from separatrix.learning.arrays import Indices, Vector
+from separatrix.learning.arrays import Indices, Matrix, Vector
 from separatrix.learning.rows import Rows
-from separatrix.learning.solvers.certificate import AIMED_GAP, Certified, certify
+from separatrix.learning.solvers.certificate import AIMED_GAP, CONVERGED_GAP, Certified, certify
 from separatrix.learning.solvers.newton import Smoothed
 from separatrix.learning.solvers.primal_qp import PrimalProgram
-from separatrix.learning.solvers.problem import OutOfPrecision, Problem, Solution
+from separatrix.learning.solvers.problem import Inseparable, OutOfPrecision, Problem, Solution
 from separatrix.learning.solvers.rounding import Point
 from separatrix.learning.solvers.separability import separating_plane
 
-_ROUNDS = 30
-_RETRIES = 2
+_MOST_ROUNDS = 30
+_MOST_STALLS = 3
+_MOST_AT_FIRST = 2000
+_HUGE_COST = 1e7
+"""From this C·‖x‖² on, separable classes are likely to have their hard margin as the answer."""
 LOG = []
 
+
 def solve_linear(problem: Problem, tick: Callable[[], None]) -> Solution:
-    points, everything = Rows.of(problem.points), np.arange(len(problem.signs))
-    enough = 2 * points.width + 150
-    start, size = _screen(problem, points, enough, tick)
-    rows = _nearest(start.excess, size)
-    best = None
-    objective = _lower_bound(problem, start)
-    retries = 0
-    for _ in range(_ROUNDS):
-        fixed = problem.signs * start.alphas
-        fixed[rows] = 0
-        undecided = Point(start.alphas[rows], start.excess[rows], start.plane)
-        pull = points.combine(everything, fixed)
-        program = PrimalProgram(
-            points, rows, problem.signs[rows], problem.costs[rows], pull, undecided, tick
+    points = Rows.of(problem.points)
+    if problem.is_hard:
+        return _hard_margin(problem, points, tick).solution(problem, "cvxopt")
+    if problem.costs.max() * np.square(_sample(problem)).max() > _HUGE_COST:
+        with suppress(Inseparable, OutOfPrecision):
+            hard = _hard_margin(replace(problem, costs=problem.costs * np.inf), points, tick)
+            if hard.gap <= CONVERGED_GAP and np.all(hard.alphas < problem.costs):
+                return hard.solution(problem, "cvxopt")
+    return _refine(problem, points, *_screen(problem, points, tick), tick).solution(
+        problem, "cvxopt"
+    )
+
+
+def _hard_margin(problem: Problem, points: Rows, tick: Callable[[], None]) -> Certified:
+    plane = separating_plane(problem.points, problem.signs, tick)
+    excess = points.scores(np.arange(len(problem.signs)), plane, problem.signs) - 1
+    return _refine(problem, points, Point(np.zeros(len(excess)), excess, plane), 0, tick)
+
+
+def _screen(problem: Problem, points: Rows, tick: Callable[[], None]) -> tuple[Point, int]:
+    """A first answer, and how many of the rows nearest to its margin are undecided."""
+    count, nothing = len(problem.signs), np.zeros(points.width + 1)
+    smoothed = Smoothed(points, np.arange(count), problem.signs, problem.costs, nothing, tick)
+    with suppress(ArithmeticError):
+        point, width = smoothed.screen(enough=0 if count < 20_000 else points.width + 60)
+        if np.isfinite(point.plane).all():
+            return point, np.count_nonzero(np.abs(point.excess) < 1.5 * width)
+    return Point(problem.costs / 2, np.full(count, -1.0), nothing), count
+
+
+def _refine(
+    problem: Problem, points: Rows, start: Point, undecided: int, tick: Callable[[], None]
+) -> Certified:
+    """Give cvxopt the undecided rows, and then more and more of them until all rows agree."""
+    size = min(
+        undecided + undecided // 4 + 2 * points.width + 40, _MOST_AT_FIRST + 10 * points.width
+    )
+    rows, best, stalls = _nearest(start.excess, size), None, 0
+    # At the optimum, the objective is at least each of these.
+    scale = max(start.plane[:-1] @ start.plane[:-1], start.alphas.sum()) / 2
+    for _ in range(_MOST_ROUNDS):
+        answer = _solve_rows(
+            problem,
+            points,
+            start,
+            rows,
+            1e-9 * scale * len(rows) / len(start.alphas) / 1000**stalls,
+            tick,
         )
-        answer = None
-        with suppress(ArithmeticError):
-            found = program.solve(AIMED_GAP * objective / 100**retries)
-            alphas = start.alphas.copy()
-            alphas[rows] = found.alphas
-            answer = _certify(problem, points, alphas, found.plane[:-1])
-            LOG.append((len(rows), answer.gap, len(answer.violators)))
-            if best is None or answer.gap < best.gap:
-                best = answer
-            if answer.gap <= AIMED_GAP:
-                break
-            if answer.gap < 1:
-                objective = answer.objective * (1 - answer.gap)
         size *= 2
-        wider = np.union1d(rows, _nearest(start.excess, size))
-        if answer is not None:
+        wider = _nearest(start.excess, size)
+        if answer:
             violators = answer.violators
+            LOG.append((len(rows), answer.gap, len(violators)))
+            if answer.gap <= AIMED_GAP and answer.violations.max() < 1e-8:
+                return answer
+            best = answer if best is None or answer.gap < best.gap else best
+            scale = min(scale, answer.objective)
+            if problem.is_hard:  # no alpha is held fixed, so only the violators can matter
+                wider = rows
             wider = np.union1d(wider, violators[_nearest(1 / answer.violations[violators], size)])
-        retries += len(wider) == len(rows) or (answer is not None and np.isin(violators, rows).all())
-        if retries > _RETRIES and (len(wider) == len(rows) or (best and best.gap < 1e-7)):
+        wider = np.union1d(rows, wider)
+        stalls += len(wider) == len(rows) or bool(answer and answer.gap <= CONVERGED_GAP)
+        if stalls >= _MOST_STALLS:
             break
         rows = wider
     if best is None:
         raise OutOfPrecision
-    return best.solution(problem, "cvxopt")
+    return best
 
 
-def _screen(problem: Problem, points: Rows, enough: int, tick: Callable[[], None]) -> tuple[Point, int]:
-    """A first answer, and how many of the rows nearest to its margin are undecided."""
-    count, signs, costs = len(problem.signs), problem.signs, problem.costs
-    rows, nothing = np.arange(count), np.zeros(points.width + 1)
-    if np.isinf(costs[0]):
-        plane = separating_plane(problem.points, signs, tick)
-        return Point(np.zeros(count), signs * points.scores(rows, plane) - 1, plane), enough
-    with suppress(ArithmeticError):
-        point, width = Smoothed(points, rows, signs, costs, nothing, tick).screen(enough, 1e-5, None)
-        if np.isfinite(point.plane).all():
-            return point, max(enough, int(np.count_nonzero(np.abs(point.excess) < 1.5 * width)))
-    return Point(costs / 2, np.full(count, -1.0), nothing), count
+def _solve_rows(
+    problem: Problem,
+    points: Rows,
+    start: Point,
+    rows: Indices,
+    gap: float,
+    tick: Callable[[], None],
+) -> Certified | None:
+    everything, alphas = np.arange(len(problem.signs)), start.alphas.copy()
+    alphas[rows] = 0
+    pull = points.combine(everything, problem.signs * alphas)
+    signs, undecided = (
+        problem.signs[rows],
+        Point(start.alphas[rows], start.excess[rows], start.plane),
+    )
+    try:
+        found = PrimalProgram(
+            points, rows, signs, problem.costs[rows], pull, undecided, tick
+        ).solve(gap)
+    except ArithmeticError:
+        return None
+    alphas[rows] = found.alphas
+    dual_weights = (pull + points.combine(rows, signs * found.alphas))[:-1]
+    weights = _without_round_off(problem, alphas, found.plane[:-1])
+    sums = points.scores(everything, np.append(weights, 0.0), np.ones(len(alphas)))
+    return certify(problem, alphas, sums, float(dual_weights @ dual_weights), weights)
 
 
-def _lower_bound(problem: Problem, start: Point) -> float:
-    weights = start.plane[:-1]
-    return float(max(weights @ weights / 2, start.alphas.sum() / 2))
+def _sample(problem: Problem) -> Matrix:
+    return problem.points[:: max(1, len(problem.signs) // 64)]
 
 
 def _nearest(excess: Vector, count: int) -> Indices:
@@ -86,21 +133,15 @@ def _nearest(excess: Vector, count: int) -> Indices:
     return np.sort(np.argpartition(np.abs(excess), count)[:count])
 
 
-def _certify(problem: Problem, points: Rows, alphas: Vector, weights: Vector) -> Certified:
-    rows = np.arange(len(alphas))
-    dual_weights = points.combine(rows, problem.signs * alphas)[:-1]
-    weights = _without_round_off(problem, alphas, weights)
-    sums = points.scores(rows, np.append(weights, 0.0))
-    return certify(problem, alphas, sums, float(dual_weights @ dual_weights), weights)
-
-
 def _without_round_off(problem: Problem, alphas: Vector, weights: Vector) -> Vector:
     """Zero each weight that moves no score, and is only what is left when Σ αᵢyᵢxᵢ cancels."""
-    sample = np.abs(problem.points[:: max(1, len(alphas) // 64)]).max(axis=0)
-    suspects = np.flatnonzero((weights != 0) & (np.abs(weights) * sample < 1e-12))
-    columns = np.abs(problem.points[:, suspects])
-    sizes = np.abs(weights[suspects])
-    noise = (sizes * columns.max(axis=0) < 1e-12) & (sizes < 1e-12 * (alphas @ columns))
-    weights = weights.copy()
-    weights[suspects[noise]] = 0
-    return weights
+    small = np.abs(weights) * np.abs(_sample(problem)).max(axis=0) < 1e-12
+    suspects = np.flatnonzero(small & (weights != 0))
+    if not len(suspects):
+        return weights
+    support = np.flatnonzero(alphas)
+    cells, sizes = np.abs(problem.points[np.ix_(support, suspects)]), np.abs(weights[suspects])
+    noise = (sizes * cells.max(axis=0, initial=0) < 1e-12) & (
+        sizes < 1e-12 * alphas[support] @ cells
+    )
+    return np.where(np.isin(np.arange(len(weights)), suspects[noise]), 0.0, weights)

@@ -17,14 +17,14 @@ from separatrix.learning.solvers.cholesky import factorise
 from separatrix.learning.solvers.primal_qp import penalty
 from separatrix.learning.solvers.rounding import Point
 
-NARROWING = 5.0
-REACH = 1.5
-STEPS = 12
-SAMPLE = 6
-TOL = 1e-2
-FIRST = 2.0
-STAGES = 40
+_FIRST_WIDTH = 2.0
+_NARROWEST = 1e-6
+_NARROWING = 5.0
+_STEPS_IN_A_STAGE = 12
+_MOST_STAGES = 40
+_SAMPLE_STRIDE = 7
 STATS = []
+
 
 @dataclass(frozen=True, eq=False)
 class Smoothed:
@@ -37,73 +37,114 @@ class Smoothed:
     pull: Vector
     tick: Callable[[], None]
 
-    def screen(self, enough: int, narrowest: float, plane: Vector | None) -> tuple[Point, float]:
-        """Narrow the zone until `enough` rows or fewer are near it. Returns its width too."""
-        plane, width = self._first_guess() if plane is None else (plane, FIRST / NARROWING)
+    def screen(self, enough: int = 0) -> tuple[Point, float]:
+        """Narrow the zone until only `enough` rows are near it, or no more leave. Gives its width."""
+        plane, width = self._first_guess()
         excess = self._margins(plane) - 1
-        zone = width
-        reach = np.inf
-        for _ in range(STAGES):
-            near, pull = self._split(excess, reach, width)
-            part = Smoothed(self.points, self.rows[near], self.signs[near], self.costs[near], pull, self.tick)
+        zone, reach, crowd = width, np.inf, np.inf
+        for _ in range(_MOST_STAGES):
+            part, near = self._within(reach, excess)
             moved, solved = part._descend(plane, excess[near], width, zone)
-            change = self._margins(moved - plane)
-            length = 1.0 if len(near) == len(excess) else self._length(plane, moved - plane, excess, change, width)
-            plane, excess = plane + length * (moved - plane), excess + length * change
-            STATS.append((len(self.rows),len(near),width,round(length,2),solved))
-            if not solved or length < 0.9:
-                zone, reach = width, reach * (3 if length < 0.9 else 1)
-            elif width <= narrowest or np.count_nonzero(np.abs(excess) < width) <= enough:
+            step = moved - plane
+            change = self._margins(step)
+            # The rows that sat out may object to the step.
+            length = 1.0 if part is self else self._length(plane, step, excess, change, width)
+            plane = plane + length * step
+            excess += change if length == 1 else length * change
+            STATS.append(
+                (len(self.rows), len(part.rows), float("%.1e" % width), round(length, 2), solved)
+            )
+            if not solved and width < 0.02:  # many rows hover at the margin: cvxopt's strength
                 break
-            else:
-                zone, reach, width = width, REACH * width, width / NARROWING
+            if length < 0.9 or not solved:
+                zone, reach = width, reach * (3 if length < 0.9 else 1)
+                continue
+            before, crowd = crowd, _count_within(excess, width)
+            if width <= _NARROWEST or crowd <= enough:
+                break
+            narrowing = _NARROWING if crowd < 0.8 * before or width > 0.1 else 10 * _NARROWING
+            zone, reach, width = (
+                width,
+                1.5 * width if len(excess) > 600 else np.inf,
+                width / narrowing,
+            )
         return Point(self.costs * np.clip(0.5 - excess / width, 0, 1), excess, plane), width
 
     def _first_guess(self) -> tuple[Vector, float]:
         """The plane for a sample of the rows, and the width that it is good for."""
         size = self.points.width + 1
-        if len(self.rows) < SAMPLE * max(400, 20 * size):
-            return np.zeros(size), FIRST
-        some = slice(None, None, SAMPLE + 1)
-        costs = self.costs[some] * (SAMPLE + 1)
-        sample = Smoothed(self.points, self.rows[some].copy(), self.signs[some].copy(), costs, self.pull, self.tick)
-        point, width = sample.screen(max(10 * size, len(costs) // 4), 1e-2, None)
-        return point.plane, width
+        if len(self.rows) < _SAMPLE_STRIDE * max(350, 17 * size):
+            return np.zeros(size), _FIRST_WIDTH
+        sample = self._part(np.arange(0, len(self.rows), _SAMPLE_STRIDE), self.pull, _SAMPLE_STRIDE)
+        point, width = sample.screen(max(10 * size, len(sample.rows) // 4))
+        return point.plane, max(width, 0.01)
 
     def _margins(self, plane: Vector) -> Vector:
-        return self.signs * self.points.scores(self.rows, plane)
+        return self.points.scores(self.rows, plane, self.signs)
 
-    def _split(self, excess: Vector, reach: float, width: float) -> tuple[Indices, Vector]:
-        """The rows within reach of the margin, and the pull of all the others."""
-        far = np.abs(excess) > reach
-        pull = self.points.combine(self.rows, self.signs * self.costs * (excess < -reach))
-        return np.flatnonzero(~far), self.pull + pull
+    def _part(self, which: Indices, pull: Vector, weight: float = 1.0) -> "Smoothed":
+        rows, signs, costs = self.rows[which], self.signs[which], weight * self.costs[which]
+        return Smoothed(self.points, rows, signs, costs, pull, self.tick)
 
-    def _descend(self, plane: Vector, excess: Vector, width: float, zone: float) -> tuple[Vector, bool]:
+    def _within(self, reach: float, excess: Vector) -> tuple["Smoothed", Indices | slice]:
+        """The problem on the rows within reach of the margin, and those rows."""
+        if reach == np.inf:
+            return self, slice(None)
+        near, inside = _partition(excess, reach)
+        pull = self.points.combine(self.rows[inside], self.signs[inside] * self.costs[inside])
+        return self._part(near, self.pull + pull), near
+
+    def _descend(
+        self, plane: Vector, excess: Vector, width: float, zone: float
+    ) -> tuple[Vector, bool]:
         """Newton steps. The first keeps the last stage's `zone`, and so predicts the new optimum."""
         hessian_of_norm = penalty(self.points.width)
-        pulls, pull = np.zeros(len(excess)), self.pull.copy()
-        for _ in range(STEPS):
+        pulls, pull, excess = np.zeros(len(excess)), self.pull.copy(), excess.copy()
+        for _ in range(_STEPS_IN_A_STAGE):
             self.tick()
             inside, changes = _update_pulls(excess, self.signs, self.costs, width, zone, pulls)
             pull += self.points.combine(self.rows, changes)
             gradient = hessian_of_norm * plane - pull
             hessian = self.points.gram(self.rows[inside], self.costs[inside] / width)
-            hessian[-1, -1] = hessian[-1, -1] or self.costs.max()
+            hessian[-1, -1] = hessian[-1, -1] or self.costs.max()  # an empty zone leaves b loose
             step = factorise(hessian, hessian_of_norm)(-gradient)
             change = self._margins(step)
             length = self._length(plane, step, excess, change, width)
-            plane, excess = plane + length * step, excess + length * change
+            plane = plane + length * step
+            change *= length
+            excess += change
             STATS.append(1)
-            curvature = hessian[-1, -1] * width**2
-            if zone == width and -(gradient @ step) < TOL * curvature / 12:
+            # Done when the step moves the zone's rows by a small part of its width.
+            if zone == width and -(gradient @ step) < 1e-3 * hessian[-1, -1] * width**2:
                 return plane, True
             zone = width
         return plane, False
 
-    def _length(self, plane: Vector, step: Vector, excess: Vector, change: Vector, width: float) -> float:
+    def _length(
+        self, plane: Vector, step: Vector, excess: Vector, change: Vector, width: float
+    ) -> float:
         slope = plane[:-1] @ step[:-1] - self.pull @ step
         return _line_search(excess, change, self.costs, width, slope, step[:-1] @ step[:-1])
+
+
+@compiled
+def _count_within(excess: Vector, reach: float) -> int:
+    count = 0
+    for row in range(len(excess)):
+        count += abs(excess[row]) < reach
+    return count
+
+
+@compiled
+def _partition(excess: Vector, reach: float) -> tuple[Indices, Indices]:
+    """The rows within reach of the margin, and those further inside it."""
+    near, inside = np.empty(len(excess) + 1, np.int64), np.empty(len(excess) + 1, np.int64)
+    near_count = inside_count = np.uint64(0)
+    for row in range(len(excess)):
+        near[near_count] = inside[inside_count] = row
+        near_count += np.uint64(abs(excess[row]) <= reach)
+        inside_count += np.uint64(excess[row] < -reach)
+    return near[:near_count], inside[:inside_count]
 
 
 @compiled

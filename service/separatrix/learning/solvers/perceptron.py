@@ -4,16 +4,17 @@ The compiled loop only notes which visits made an update. The averaged plane, th
 "Perceptron-based learning algorithms", 1990) and the history all follow from those.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from separatrix.learning import lanes
 from separatrix.learning.arrays import Indices, Matrix, Vector, VectorOut
 from separatrix.learning.compiled import compiled
 from separatrix.learning.progress import Checkpoint
 from separatrix.learning.reports import PairReport
-from separatrix.learning.rows import Rows, add, score
+from separatrix.learning.rows import Rows, add, score, scores_in_lanes
 from separatrix.learning.solvers.problem import (
     Inseparable,
     OutOfPrecision,
@@ -24,9 +25,11 @@ from separatrix.learning.solvers.problem import (
 from separatrix.learning.solvers.separability import separating_plane
 from separatrix.learning.spec import PerceptronSpec
 
-_VISITS_AT_ONCE = 200_000
-_POCKET_BUDGET = 3e8
+_VISITS_AT_ONCE = 520_000
+_CELLS_AT_ONCE = 50_000_000
+_POCKET_BUDGET = 1e9
 """Multiplications that the pocket may spend on judging the plane after every single update."""
+_POCKET_ROWS = 2000
 _CHEAP_TO_DECIDE = 150
 """The most features for which separability is decided whatever the number of rows."""
 
@@ -55,7 +58,9 @@ def solve_perceptron(
         if spec.variant == "averaged":
             lateness += np.bincount(batch.rows, batch.visits, minlength=run.count)
         if spec.history:
-            kept = np.arange(min(len(batch.rows), history_length - sum(len(h.rows) for h in history)))
+            kept = np.arange(
+                min(len(batch.rows), history_length - sum(len(h.rows) for h in history))
+            )
             planes = spec.learning_rate * run.replay(batch, kept)
             history.append(Updates(batch.visits[kept] // run.count + 1, batch.rows[kept], planes))
     plane = run.plane
@@ -66,7 +71,7 @@ def solve_perceptron(
         plane = plane - late / (run.epochs * run.count)
     # Starting from zero, the learning rate only scales the plane.
     plane = spec.learning_rate * plane
-    scores = run.points.scores(np.arange(run.count), plane)
+    scores = run.points.scores(np.arange(run.count), plane, np.ones(run.count))
     if not np.isfinite(scores).all():
         raise OutOfPrecision
     length = np.linalg.norm(plane[:-1])
@@ -96,14 +101,17 @@ class _Run:
     def batches(self) -> Iterator[_Batch]:
         random = np.random.default_rng(self.spec.seed)
         order = np.arange(self.count)
-        most = max(1, min(_VISITS_AT_ONCE // self.count, int(5e7 // len(self.points.values) if len(self.points.values) else 1000)))
+        cells = len(self.points.values) + 1
+        most = max(1, min(_VISITS_AT_ONCE // self.count, _CELLS_AT_ONCE // cells))
         while self.epochs < self.spec.max_epochs and not self.converged:
-            epochs = min(self.spec.max_epochs - self.epochs, 4 * self.epochs + 4, most)
+            epochs = min(self.spec.max_epochs - self.epochs, self.epochs + 16, most)
             if self.spec.shuffle:
                 orders = np.tile(np.arange(self.count), (epochs, 1))
                 order = random.permuted(orders, axis=1, out=orders).reshape(-1)
             start = self.plane.copy()
-            visits, rows, epochs, self.converged = _epochs(self.points, self.steps, order, epochs, self.plane)
+            visits, rows, epochs, self.converged = _epochs(
+                self.points, self.steps, order, epochs, self.plane
+            )
             batch = _Batch(start, visits + self.epochs * self.count, rows)
             self.epochs, self.updates = self.epochs + epochs, self.updates + len(rows)
             yield batch
@@ -117,25 +125,23 @@ class _Pocket:
     """Keeps the plane with the least weight of mistakes."""
 
     def __init__(self, run: _Run) -> None:
-        self.run, self.budget = run, _POCKET_BUDGET
-        self.plane, self.mistakes = run.plane, np.inf
+        self.run, self.budget = run, _POCKET_BUDGET if run.count <= _POCKET_ROWS else 0
+        self.plane, self.balance = run.plane, -np.inf
 
     def consider(self, batch: _Batch) -> None:
         """Judge every update while that is affordable; then, two in each epoch."""
         run = self.run
-        cost = len(batch.rows) * (len(run.points.values) + 4 * run.count)
-        if cost <= self.budget:
-            self.budget -= cost
+        self.budget -= len(batch.rows) * (len(run.points.values) + 4 * run.count)
+        if self.budget >= 0:
             planes = run.replay(batch, np.arange(len(batch.rows)))
         else:
-            self.budget = 0
             planes = run.replay(batch, _promising(batch.visits, run.count))
-        best, mistakes = _fewest_mistakes(run.points, run.steps, planes, self.mistakes)
-        if best >= 0:
-            self.plane, self.mistakes = planes[best], mistakes
+        balances = _balances(run.points, run.steps, planes, lanes.width(planes.dtype))
+        if balances.max() > self.balance:
+            self.plane, self.balance = planes[balances.argmax()], balances.max()
 
 
-def _separable(problem: Problem, tick) -> bool | None:
+def _separable(problem: Problem, tick: Callable[[], None]) -> bool | None:
     if min(problem.points.shape) > _CHEAP_TO_DECIDE:
         return None
     try:
@@ -190,21 +196,25 @@ def _promising(visits: Indices, count: int) -> Indices:
                 found += 1
             chosen[found], longest = update, -1
             found += 1
-        elif longest < 0 or visits[update + 1] - visits[update] > visits[longest + 1] - visits[longest]:
+        elif (
+            longest < 0
+            or visits[update + 1] - visits[update] > visits[longest + 1] - visits[longest]
+        ):
             longest = update
     return chosen[:found]
 
 
 @compiled
-def _fewest_mistakes(points: Rows, steps: Vector, planes: Matrix, record: float) -> tuple[int, float]:
-    """The first plane with the fewest mistakes, or −1 if none beats the record."""
-    best = -1
-    for candidate in range(len(planes)):
-        plane, mistakes = planes[candidate], 0.0
+def _balances(points: Rows, steps: Vector, planes: Matrix, width: int) -> Vector:
+    """For each plane, Σ yᵢ·weightᵢ over the rows on its positive side. More is fewer mistakes."""
+    balances = np.empty(len(planes) + width)
+    tile = np.zeros((planes.shape[1], width))
+    for first in range(0, len(planes), width):
+        for lane in range(min(width, len(planes) - first)):
+            for column in range(len(tile)):
+                tile[column, lane] = planes[first + lane, column]
+        balance = lanes.zeros_for(tile)
         for row in range(len(steps)):
-            mistakes += abs(steps[row]) * ((score(points, row, plane) > 0) != (steps[row] > 0))
-            if mistakes >= record:
-                break
-        if mistakes < record:
-            best, record = candidate, mistakes
-    return best, record
+            balance = balance + lanes.positive(scores_in_lanes(points, row, tile)) * steps[row]
+        lanes.store(balances, first, balance)
+    return balances[: len(planes)]

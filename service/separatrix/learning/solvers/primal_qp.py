@@ -49,7 +49,7 @@ class PrimalProgram:
         return penalty(self.points.width)
 
     def _margins(self, plane: Vector) -> Vector:
-        return self.signs * self.points.scores(self.rows, plane)
+        return self.points.scores(self.rows, plane, self.signs)
 
     def _combine(self, alphas: Vector) -> Vector:
         return self.points.combine(self.rows, self.signs * alphas)
@@ -102,7 +102,7 @@ class PrimalProgram:
                 factorise=soft_solver,
             )
         scale = alphas.max() or min(self.costs.max(), float(plane[:-1] @ plane[:-1]) or np.inf)
-        product = max(duals @ room, scale * np.maximum(-excess[alphas == 0], 0).sum(), 100 * gap)
+        product = max(duals @ room, scale * np.maximum(-excess[alphas == 0], 0).sum(), 10 * gap)
         duals, room = centre(duals, room, scale, product / len(room))
         result = minimise(program, room, duals, gap)
         step = result.x[:size]

@@ -1,5 +1,6 @@
 """One two-class problem, and what a solver makes of it."""
 
+import math
 from dataclasses import dataclass
 
 from separatrix.learning.arrays import Indices, Matrix, Vector
@@ -13,6 +14,10 @@ class Problem:
     """yᵢ, which is −1 or 1. Both occur."""
     costs: Vector
     """Positive. For an SVM these are Cᵢ, all infinite for a hard margin."""
+
+    @property
+    def is_hard(self) -> bool:
+        return math.isinf(self.costs[0])
 
 
 @dataclass(frozen=True, eq=False)

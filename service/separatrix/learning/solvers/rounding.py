@@ -46,7 +46,10 @@ def round_to_bounds(
         if np.array_equal(now_zero, at_zero) and np.array_equal(now_cost, at_cost):
             return point
         at_zero, at_cost = now_zero, now_cost
-    at_zero, at_cost = interior.alphas < ROUND_OFF * scale, interior.alphas > costs * (1 - ROUND_OFF)
+    at_zero, at_cost = (
+        interior.alphas < ROUND_OFF * scale,
+        interior.alphas > costs * (1 - ROUND_OFF),
+    )
     return interior._replace(alphas=_snapped(interior.alphas, costs, at_zero, at_cost))
 
 

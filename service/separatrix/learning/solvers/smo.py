@@ -6,6 +6,7 @@ Pairs are chosen as in Fan, Chen and Lin, "Working set selection using second or
 for training support vector machines", 2005.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,105 +18,122 @@ from separatrix.learning.solvers.gram import Gram
 
 _INDEX_BITS = 11
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
-SET = 512
-WHOLE = 1024
-SHRINK = 0.5
-KEEP = 0.5
-INNER = 0.1
-ITER = 2
-STATS = []
+_SMALLEST_SET, _LARGEST_SET = 192, 1024
+_ROWS_PER_BUCKET = 24
+"""The very worst violators lie close together, and a few steps cure them all. The worst of each
+of many small samples make a more varied set."""
 
-@dataclass(eq=False)
+
+@dataclass(frozen=True, eq=False)
 class Screen:
     lower: Vector
     upper: Vector
     beta: Vector
+    """Improved in place."""
     tick: Callable[[], None]
-    work: float = 0.0
-    """Roughly the nanoseconds spent so far, counted so that results don't depend on a clock."""
 
-    def run(self, gram: Gram, residuals: Vector, tolerance: float, patience: Callable[[int], float]) -> bool:
-        """Improve `beta`. False if the work passed `patience(active rows)` before the tolerance."""
-        residuals, active = residuals.copy(), np.arange(len(residuals))
-        chosen, started = active[:0], self.work
-        while True:
+    def run(
+        self, gram: Gram, residuals: Vector, tolerance: float, patience: Callable[[int], float]
+    ) -> bool:
+        """Whether the tolerance was reached on the rows that were not set aside as settled.
+
+        It gives up after `patience(active rows)` nanoseconds in which few rows settle. That time is
+        estimated from the work, so that no result depends on a clock.
+        """
+        state = self.beta, self.lower, self.upper, residuals.copy()
+        active = np.arange(len(residuals))
+        chosen, work, milestone, depth = active[:0], 0.0, len(active), _ROWS_PER_BUCKET
+        for turn in itertools.count():
             self.tick()
-            active, violation = _shrink(active, self.beta, self.lower, self.upper, residuals, SHRINK)
-            if not violation > tolerance:
-                return True
-            if self.work - started > patience(len(active)):
-                return False
-            whole = len(active) <= WHOLE
-            chosen = active if whole else _choose(active, chosen, self.beta, self.lower, self.upper, residuals, SET, KEEP)
-            goal = max(tolerance / 2, violation * (INNER / 10 if whole else INNER))
-            limit = len(chosen) * (10 * ITER if whole else ITER)
+            active, violation = _shrink(active, *state)
+            if len(active) < 0.7 * milestone:
+                work, milestone = 0.0, len(active)
+            if not violation > tolerance or work > patience(len(active)):
+                break
+            free = self._free(chosen)
+            size = min(max(_SMALLEST_SET, len(active) // 16, 2 * len(free)), _LARGEST_SET)
+            if len(active) <= 1.3 * size:
+                chosen, cut, limit = active, 0.003, 30 * len(active)
+            else:
+                chosen = _choose(active, free[-size // 2 :], *state, size, depth, turn)
+                cut, limit = 0.25, 2 * size
             block = gram.block(chosen)
-            changed, change, steps = _optimise(block, chosen, self.beta, self.lower, self.upper, residuals, goal, limit)
-            if not len(changed):
-                return False
-            residuals[active] -= gram.sums(active, changed, change)
-            STATS.append((len(active), len(changed), steps, violation))
+            changed, change, steps = optimise(block, chosen, *state, cut, tolerance / 2, limit)
+            if not len(changed) and depth > _ROWS_PER_BUCKET:
+                break
+            depth = _ROWS_PER_BUCKET if len(changed) else len(residuals) + _ROWS_PER_BUCKET
+            state[-1][active] -= gram.sums(active, changed, change)
             entries = len(chosen) ** 2 + len(active) * len(changed)
-            self.work += 1e5 + steps * len(chosen) + entries * gram.entry_cost
+            work += 1e5 + steps * len(chosen) + entries * gram.entry_cost
+        return not violation > tolerance
+
+    def _free(self, rows: Indices) -> Indices:
+        beta = self.beta[rows]
+        return rows[(self.lower[rows] < beta) & (beta < self.upper[rows])]
+
+
+@inlined
+def _reach(
+    row: int, beta: Vector, lower: Vector, upper: Vector, residuals: Vector
+) -> tuple[float, float]:
+    """The row's residual as a riser and as a faller; out of all reach where it is at that bound."""
+    residual = residuals[row]
+    return residual - 1e300 * (beta[row] >= upper[row]), residual + 1e300 * (
+        beta[row] <= lower[row]
+    )
 
 
 @compiled
 def _shrink(
-    active: Indices, beta: Vector, lower: Vector, upper: Vector, residuals: Vector, slack: float
+    active: Indices, beta: Vector, lower: Vector, upper: Vector, residuals: Vector
 ) -> tuple[Indices, float]:
-    """Drop the rows that are settled at a bound by a safe distance. Also gives the violation."""
-    top, bottom = -np.inf, np.inf
-    for row in active:
-        top = max(top, residuals[row] if beta[row] < upper[row] else -np.inf)
-        bottom = min(bottom, residuals[row] if beta[row] > lower[row] else np.inf)
-    middle, reach = (top + bottom) / 2, (top - bottom) * slack
-    kept, count = np.empty(len(active) + 1, np.int64), 0
-    for row in active:
-        kept[count] = row
-        may_rise = (beta[row] < upper[row]) & (residuals[row] >= middle - reach - 1e-12)
-        may_fall = (beta[row] > lower[row]) & (residuals[row] <= middle + reach + 1e-12)
-        count += may_rise | may_fall
+    """Drop the rows that are at a bound and form no violating pair. Also gives the violation."""
+    top, bottom = -1e299, 1e299
+    for at in range(len(active)):
+        rising, falling = _reach(np.uint64(active[at]), beta, lower, upper, residuals)
+        top = rising if rising > top else top
+        bottom = falling if falling < bottom else bottom
+    kept, count = np.empty(len(active) + 1, np.int64), np.uint64(0)
+    for at in range(len(active)):
+        rising, falling = _reach(np.uint64(active[at]), beta, lower, upper, residuals)
+        kept[count] = active[at]
+        count += np.uint64((rising >= bottom) | (falling <= top))
     return kept[:count], top - bottom
 
 
 @compiled
-def _push(keys: VectorOut, rows: VectorOut, key: float, row: int) -> None:
-    """Replace the least entry of a min-heap."""
-    at = 0
-    while 2 * at + 1 < len(keys):
-        child = 2 * at + 1
-        if child + 1 < len(keys) and keys[child + 1] < keys[child]:
-            child += 1
-        if keys[child] >= key:
-            break
-        keys[at], rows[at] = keys[child], rows[child]
-        at = child
-    keys[at], rows[at] = key, row
-
-
-@compiled
 def _choose(
-    active: Indices, previous: Indices, beta: Vector, lower: Vector, upper: Vector, residuals: Vector, size: int, keep: float
+    active: Indices,
+    kept: Indices,
+    beta: Vector,
+    lower: Vector,
+    upper: Vector,
+    residuals: Vector,
+    size: int,
+    depth: int,
+    turn: int,
 ) -> Indices:
-    """The worst violators on either side, then the newest free rows of the previous set."""
-    taken = np.zeros(len(beta), np.bool_)
-    chosen, count = np.empty(size, np.int64), 0
-    for row in previous[::-1]:
-        if count < keep * size and lower[row] < beta[row] < upper[row]:
-            chosen[count], taken[row] = row, True
+    """`kept`, and from each of some buckets of rows the worst violator on either side."""
+    taken, chosen, count = np.zeros(len(beta), np.bool_), np.empty(size, np.int64), 0
+    for row in kept:
+        chosen[count], taken[row] = row, True
+        count += 1
+    buckets = (size - count) // 2
+    extremes, rows = np.full((buckets, 2), -1e299), np.full((buckets, 2), -1)
+    layers = (len(active) + buckets - 1) // buckets
+    stride = (layers + depth - 1) // depth
+    for layer in range(turn % stride, layers, stride):
+        for bucket in range(min(buckets, len(active) - layer * buckets)):
+            row = np.uint64(active[layer * buckets + bucket])
+            rising, falling = _reach(row, beta, lower, upper, residuals)
+            if rising > extremes[bucket, 0] and not taken[row]:
+                extremes[bucket, 0], rows[bucket, 0] = rising, row
+            if -falling > extremes[bucket, 1] and not taken[row]:
+                extremes[bucket, 1], rows[bucket, 1] = -falling, row
+    for found in rows.flat:
+        if found >= 0 and not taken[found]:
+            chosen[count], taken[found] = found, True
             count += 1
-    chosen[:count] = chosen[:count][::-1].copy()
-    half = (size - count) // 2
-    for side in (1.0, -1.0):
-        keys, rows = np.full(half, -np.inf), np.full(half, -1.0)
-        for row in active:
-            key = side * residuals[row]
-            if key > keys[0] and not taken[row] and beta[row] != (upper[row] if side > 0 else lower[row]):
-                _push(keys, rows, key, row)
-        for found in rows:
-            if found >= 0:
-                chosen[count], taken[int(found)] = int(found), True
-                count += 1
     return chosen[:count]
 
 
@@ -130,11 +148,22 @@ def _key(value: float, index: int) -> np.int32:
 
 
 @compiled
-def _optimise(
-    block: RealMatrix, rows: Indices, beta: VectorOut, lower: Vector, upper: Vector,
-    residuals: Vector, goal: float, limit: int,
+def optimise(
+    block: RealMatrix,
+    rows: Indices,
+    beta: VectorOut,
+    lower: Vector,
+    upper: Vector,
+    residuals: Vector,
+    cut: float,
+    goal: float,
+    limit: int,
 ) -> tuple[Indices, Vector, int]:
-    """Pairwise steps among `rows`. Returns those that changed, their change, and the steps taken."""
+    """Pairwise steps among `rows`, until their violation is down by `cut`, or down to `goal`.
+
+    Returns the rows that changed, their change, and the number of steps. Residuals are kept
+    relative to the largest, where float32 and the keys have the most digits to tell them apart.
+    """
     size, real = len(rows), block.dtype.type
     before = np.empty(size)
     local, diagonal = np.empty(size, block.dtype), np.empty(size, block.dtype)
@@ -163,7 +192,9 @@ def _optimise(
             best = max(best, np.int32(np.float32(gain).view(np.int32) & ~_INDEX_MASK | at))
             widest = max(widest, np.float32(gap).view(np.int32))
         down = best & _INDEX_MASK
-        if np.int32(widest).view(np.float32) < goal or fall[down] < 0 or not top > local[down]:
+        violation = np.int32(widest).view(np.float32)
+        goal = goal if steps else max(goal, cut * violation)
+        if violation < goal or fall[down] < 0 or not top > local[down]:
             break
         rising, falling = rows[up], rows[down]
         headroom, legroom = upper[rising] - beta[rising], beta[falling] - lower[falling]
@@ -173,7 +204,7 @@ def _optimise(
         beta[falling] = lower[falling] if step == legroom else beta[falling] - step
         rise[up], fall[up] = -np.inf if step == headroom else 0, 0
         rise[down], fall[down] = 0, -np.inf if step == legroom else 0
-        best, length, level = np.int32(-0x80000000), real(step), top
+        best, length = np.int32(-0x80000000), real(step)
         for at in range(size):
             local[at] -= length * (block[up, at] - block[down, at]) + top
             best = max(best, _key(local[at] + rise[at], at))
