@@ -90,7 +90,7 @@ def measure_latency(server: Server) -> None:
     model = orjson.loads(call(connection, "POST", "/v1/models", as_json(table(500), kernel="rbf")))
     path, file = f"/v1/models/{model['id']}/predict", server.folder / "upload"
     loads = [
-        ("a long RBF fit", lambda: as_npy(table(80_000)), "application/x-npy", "kernel=rbf"),
+        ("a long RBF fit", lambda: as_npy(table(50_000)), "application/x-npy", "kernel=rbf"),
         ("100 MB of npy, and its fit", lambda: upload_of(as_npy), "application/x-npy", ""),
         ("100 MB of CSV, and its fit", lambda: upload_of(as_csv), "text/csv", ""),
         ("100 MB of JSON, and its fit", lambda: upload_of(as_json), "application/json", ""),

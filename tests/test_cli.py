@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from separatrix.settings import Settings
+from separatrix.settings import Settings, misspelt_variables
 from tests.calls import is_alive, predict, train
 from tests.servers import PATIENCE, Server, environment, wait_until
 
@@ -20,7 +20,7 @@ from tests.servers import PATIENCE, Server, environment, wait_until
         ({"host": "192.0.2.1", "api_keys": " , "}, "SEPARATRIX_API_KEYS"),
         ({"max_rows": "many"}, "SEPARATRIX_MAX_ROWS"),
         ({"database_url": "mysql://me:hunter2@localhost/db"}, "SEPARATRIX_DATABASE_URL"),
-        ({"database_url": "sqlite:////dev/null/models.db"}, "can't be created"),
+        ({"database_url": "sqlite:////dev/null/models.db", "workers": 2}, "can't be created"),
     ],
 )
 def test_it_refuses_to_start_and_says_why(tmp_path, settings, said):
@@ -71,6 +71,12 @@ def test_workers_share_models_deletes_and_metrics(start_server):
         assert counted in client.get("/metrics").text
     server.kill()
     wait_until(lambda: not any(map(is_alive, workers)))
+
+
+def test_a_variable_that_is_nearly_a_setting_is_noticed(monkeypatch):
+    for name in ("API_KEY", "DATA", "PORT"):
+        monkeypatch.setenv(f"SEPARATRIX_{name}", "1")
+    assert misspelt_variables() == {"SEPARATRIX_API_KEY": "SEPARATRIX_API_KEYS"}
 
 
 def test_every_setting_is_documented():

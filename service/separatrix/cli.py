@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from separatrix import logs
 from separatrix.errors import SeparatrixError
-from separatrix.settings import Settings
+from separatrix.settings import Settings, misspelt_variables
 
 
 def main() -> None:
@@ -68,6 +68,8 @@ def _serve() -> None:
 
     settings = _read_settings()
     logs.configure(settings.log_level)
+    for name, meant in misspelt_variables().items():
+        logs.write("warning", f"{name} is not a setting, and is ignored. Did you mean {meant}?")
     # uvicorn raises the signal again after draining, and by default that would skip the clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as cleanup:
@@ -93,10 +95,15 @@ def _serve() -> None:
 def load_app() -> object:
     """What imports make lives for good. Not searching it for garbage saves a quarter of a start."""
     gc.disable()
+    from uvicorn.config import STARTUP_FAILURE
+
     from separatrix.api.app import create_app
 
     try:
         return create_app()
+    except SeparatrixError as error:  # by this status uvicorn knows not to start the worker again
+        print(f"separatrix: {error.detail}", file=sys.stderr)
+        sys.exit(STARTUP_FAILURE)
     finally:
         gc.freeze()
         gc.enable()

@@ -69,7 +69,10 @@ class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
         facts = describe(error) if error else {}
-        write(record.levelname.lower(), record.getMessage(), logger=record.name, **facts)
+        message = record.getMessage()
+        if record.name == "asyncio":  # its later lines quote the exception
+            message = message.partition("\n")[0]
+        write(record.levelname.lower(), message, logger=record.name, **facts)
 
 
 def configure(level: str) -> None:

@@ -1,6 +1,8 @@
 """The server's settings. Each is also a variable: `port` is SEPARATRIX_PORT."""
 
 import ipaddress
+import os
+from difflib import get_close_matches
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -15,6 +17,8 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from separatrix.limits import Limits
+
+_PREFIX = "SEPARATRIX_"
 
 
 def _split(value: object) -> object:
@@ -34,7 +38,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(env_prefix="SEPARATRIX_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
@@ -74,3 +78,14 @@ class Settings(BaseSettings, Limits):
     def limits(self) -> Limits:
         """The limits alone, to send to a worker that has no need of keys or passwords."""
         return Limits(**self.model_dump(include=set(Limits.model_fields)))
+
+
+def misspelt_variables() -> dict[str, str]:
+    """Variables that are nearly settings, such as SEPARATRIX_API_KEY, and what they resemble."""
+    known = [name.upper() for name in Settings.model_fields]
+    given = {name.removeprefix(_PREFIX) for name in os.environ if name.startswith(_PREFIX)}
+    return {
+        _PREFIX + name: _PREFIX + meant
+        for name in given.difference(known)
+        for meant in get_close_matches(name, known, n=1, cutoff=0.8)
+    }

@@ -1,11 +1,15 @@
 import gzip
 import pickle
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from separatrix.api.problems import ERRORS_BY_STATUS
 from separatrix.errors import SeparatrixError
 from tests.calls import FOUR_POINTS, XOR, model_ids, predict, refusal, train
+from tests.servers import wait_until
 
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
 FILE_PART = b'--b\r\nContent-Disposition: form-data; name="file"\r\n\r\n1,a\n2,b\n3,b\n'
@@ -20,6 +24,25 @@ def test_every_error_has_a_status_and_crosses_processes(kind):
     assert sum(kind in kinds for kinds in ERRORS_BY_STATUS.values()) == 1
     copy = pickle.loads(pickle.dumps(kind("why", rows=[1])))
     assert (type(copy), copy.detail, copy.facts) == (kind, "why", {"rows": [1]})
+
+
+def test_every_code_that_a_client_can_meet_is_documented():
+    page = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    assert {kind.code for kind in all_errors() if f"`{kind.code}`" not in page} == {"cannot_start"}
+
+
+def test_an_unexpected_fault_is_a_problem_too(start_server):
+    server = start_server()
+    with closing(sqlite3.connect(server.folder / "models.db")) as database, database:
+        database.execute(
+            "INSERT INTO jobs (id, owner, created_at, status, progress, attempts, error) "
+            "VALUES ('damaged', '', 1, 'failed', 0, 1, 'private, and no JSON')"
+        )
+    reply = server.client.get("/v1/jobs", headers={"Origin": "http://localhost"})
+    assert reply.headers["x-request-id"] in refusal(reply, 500, "internal_error")
+    assert "access-control-allow-origin" in reply.headers
+    wait_until(lambda: "JSONDecodeError" in server.log)
+    assert "private" not in server.log
 
 
 def test_unknown_routes_and_methods(client):

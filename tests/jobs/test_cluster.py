@@ -82,10 +82,11 @@ def test_a_job_waits_for_the_cluster_and_a_waiting_client_is_told(deployment):
     assert (job["status"], job["attempts"]) == ("succeeded", 1)
 
 
-def test_an_error_comes_back_whole(deployment):
+def test_an_error_comes_back_whole_and_stays_out_of_dask_s_logs(deployment):
     reply = deployment[0].post("/v1/models", json=XOR | {"hard_margin": True})
     refusal(reply, 422, "not_separable")
     assert sorted(reply.json()["rows"]) == [0, 1, 2, 3]
+    assert "NotSeparable" not in str(deployment[1].client.get_worker_logs())
 
 
 @pytest.mark.parametrize(

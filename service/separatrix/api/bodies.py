@@ -46,6 +46,9 @@ async def _pour(request: Request, write: Callable[[bytes], object]) -> None:
         if received > declared:
             await _make_room(request, received, is_whole=False)
         write(chunk)
+    if (room := request.scope["state"].get("upload_room", 0)) > received:
+        services(request).uploads.give_back(room - received)
+        request.scope["state"]["upload_room"] = received
 
 
 async def _make_room(request: Request, size: int, is_whole: bool) -> None:

@@ -50,10 +50,10 @@ class Services:
         loop = asyncio.get_running_loop()
         loop.set_default_executor(ThreadPoolExecutor(_MAX_THREADS, "request"))
         dispatching = asyncio.create_task(self.trainer.dispatcher.run())
-        _on_exit_signal(lambda: loop.call_soon_threadsafe(self._drain))
+        _on_exit_signal(partial(loop.call_soon_threadsafe, self._drain, dispatching))
         _exit_with_supervisor()
         yield
-        dispatching.cancel()
+        self._drain(dispatching)
         await asyncio.wait([dispatching])
         self.database.close()
 
@@ -65,8 +65,12 @@ class Services:
         except StorageFull as error:  # probes expect a 503
             raise StorageUnavailable(error.detail) from error
 
-    def _drain(self) -> None:
+    def _drain(self, dispatching: asyncio.Task[None]) -> None:
+        """Jobs go back to the queue at once, for another server. Requests get a little time."""
+        if self.draining.is_set():
+            return
         self.draining.set()
+        dispatching.cancel()
         asyncio.get_running_loop().call_later(self.settings.drain_seconds, self.out_of_grace.set)
 
 

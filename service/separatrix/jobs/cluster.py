@@ -11,7 +11,7 @@ from typing import Any
 
 from distributed import Client, KilledWorker, Status, get_worker, wait, worker_client
 
-from separatrix.errors import ClusterUnavailable
+from separatrix.errors import ClusterUnavailable, SeparatrixError
 from separatrix.formats.packed import pack
 from separatrix.formats.reading import read_training
 from separatrix.jobs.failures import worker_lost
@@ -53,7 +53,9 @@ class Cluster:
             while not future.done():
                 if abandoned.wait(_POLL_SECONDS):
                     raise CancelledError
-            return bytes(future.result())
+            if isinstance(result := future.result(), SeparatrixError):
+                raise result
+            return bytes(result)
         except (KilledWorker, CancelledError, OSError) as error:
             raise worker_lost() from error
         finally:
@@ -77,10 +79,14 @@ class Cluster:
             report(share)
 
 
-def _work(order: Order, limits: Limits) -> bytes:
-    checkpoint = _Watch(reports=True)
-    dataset, spec = read_training(order.body, order.query, limits)
-    return pack(fit(dataset, spec, checkpoint, limits=limits, spread=partial(_spread, checkpoint)))
+def _work(order: Order, limits: Limits) -> bytes | SeparatrixError:
+    """A refusal is returned: raised, it would be logged by Dask, and it may quote the data."""
+    watch = _Watch(reports=True)
+    try:
+        dataset, spec = read_training(order.body, order.query, limits)
+        return pack(fit(dataset, spec, watch, limits=limits, spread=partial(_spread, watch)))
+    except SeparatrixError as error:
+        return error.with_traceback(None)
 
 
 def _spread(

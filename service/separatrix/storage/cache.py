@@ -27,6 +27,7 @@ class _Entry:
     stored: StoredModel
     seen_at: float
     look: asyncio.Task[None] | None = None
+    patient_until: float = 0.0
 
     def footprint(self) -> int:
         """A kernel model also keeps a scaled copy of its support vectors."""
@@ -38,10 +39,6 @@ class ModelCache:
         self._table = table
         self._entries: LRUCache[Key, _Entry] = LRUCache(max_bytes, _Entry.footprint)
         self._loads: dict[Key, asyncio.Task[StoredModel]] = {}
-
-    @property
-    def bytes_held(self) -> float:
-        return self._entries.currsize
 
     async def add(self, owner: str, model: Model, receipt: Receipt | None = None) -> StoredModel:
         stored = await asyncio.to_thread(self._table.add, owner, model, receipt)
@@ -87,8 +84,9 @@ class ModelCache:
         """While the database is down or slow, a model in memory goes on answering."""
         if entry.look is None:
             entry.look = asyncio.create_task(self._look(key, entry))
+            entry.patient_until = monotonic() + _LOOK_PATIENCE_SECONDS
         if monotonic() - entry.seen_at > _TRUST_SECONDS:
-            await asyncio.wait([entry.look], timeout=_LOOK_PATIENCE_SECONDS)
+            await asyncio.wait([entry.look], timeout=entry.patient_until - monotonic())
 
     async def _look(self, key: Key, entry: _Entry) -> None:
         started = monotonic()

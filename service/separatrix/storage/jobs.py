@@ -30,7 +30,7 @@ _SHOWN = ("status", "progress", "attempts", "model_id", "error")
 _CLOCK = cast(extract("epoch", func.now()), BigInteger)  # replicas' own clocks may disagree
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # Dask logs the arguments of a task that fails
 class Order:
     """A training request as it was sent, which is what a job keeps and a worker gets."""
 
