@@ -70,13 +70,17 @@ async def get_job(request: Request) -> Response:
     return json_reply(await _current(request))
 
 
+_AS_TEXT = {"type": "string", "contentMediaType": "application/json"}
+_EVENT = {"type": "object", "properties": {"data": _AS_TEXT | {"contentSchema": declare.ref(Job)}}}
+
+
 @router.get(
     "/v1/jobs/{id}/events",
     **declare.operation(
         {
             200: {
                 "description": "Events whose data is the job. The stream ends when the job does.",
-                "content": {"text/event-stream": {"schema": {"type": "string"}}},
+                "content": {"text/event-stream": {"schema": _EVENT}},
             }
         },
         declare.STORED,

@@ -1,5 +1,6 @@
 """A multipart form, parsed as it arrives. Starlette's parser would spool the file to disk."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -12,6 +13,9 @@ from separatrix.errors import MalformedBody
 from separatrix.formats.reading import Body
 
 _MAX_PARTS = 100
+
+# It logs each fault that it also raises, and quotes the body in doing so.
+logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
 
 
 class Form:
