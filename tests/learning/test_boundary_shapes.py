@@ -142,6 +142,13 @@ def test_islands_smaller_than_a_cell_are_drawn(classes):
     np.testing.assert_array_equal(covered.argmax(axis=0), dataset.codes)
 
 
+@pytest.mark.parametrize("classes", ["ab", "abcd"])
+def test_a_slice_of_a_model_with_thousands_of_vectors(classes):
+    model = fitted(clouds(3000, classes, features=6, apart=0.2), kernel="rbf")
+    assert len(model.support.rows) > 2000
+    assert_agrees(model, View(axes="4,1", at="0.5,-0.5,0,1"), mismatch=0.005)
+
+
 def test_a_ring_has_a_hole():
     turns = np.linspace(0, 2 * np.pi, 20, endpoint=False)
     circle = np.column_stack([np.cos(turns), np.sin(turns)])

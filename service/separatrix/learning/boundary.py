@@ -107,11 +107,9 @@ def _trace(
     decision: KernelDecision, n_classes: int, plane: Plane, levels: list[int], resolution: int
 ) -> dict[int, Partition]:
     surface = surface_over(plane, decision, n_classes)
-    vectors = plane.project(decision.support.points)
+    grid = sample(surface, plane.window, resolution, plane.project(decision.support.points))
     if n_classes > 2:
-        grid = sample(surface.classes, plane.window, resolution, vectors)
         return {0: class_partition(grid, surface)}
-    grid = sample(surface.scores, plane.window, resolution, vectors)
     return level_partitions(grid, surface, levels)
 
 

@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 
 from separatrix.learning.arrays import Indices, Matrix
-from separatrix.learning.geometry.grid import Grid, Samples
+from separatrix.learning.geometry.grid import Grid
 from separatrix.learning.geometry.outlines import Outlines
 from separatrix.learning.geometry.rings import Partition
 from separatrix.learning.geometry.roots import crossings
-from separatrix.learning.geometry.surface import Surface
+from separatrix.learning.geometry.surface import Samples, Surface
 
 Classifier = Callable[[Matrix], Indices]
 

@@ -1,18 +1,14 @@
-"""A function sampled over the window."""
+"""A surface sampled over the window."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from separatrix.learning.arrays import Indices, Matrix, Vector
+from separatrix.learning.geometry.surface import Samples, Surface
 from separatrix.learning.geometry.view import Window
 
-Samples = NDArray[Any]
-Sampler = Callable[[Matrix], Samples]
-
+_MOST_LANDMARKS = 2000
 _MOST_ISLANDS = 400
 
 
@@ -27,27 +23,21 @@ class Grid:
         return np.column_stack([self.xs[columns], self.ys[rows]])
 
 
-def sample(function: Sampler, window: Window, resolution: int, landmarks: Matrix) -> Grid:
+def sample(surface: Surface, window: Window, resolution: int, landmarks: Matrix) -> Grid:
     """An even grid, plus lines through each landmark whose class its cell's corners don't share.
 
     The landmarks are the support vectors. A narrow kernel puts islands around them, which an
-    even grid would step over. `function` gives either scores or classes.
+    even grid would step over.
     """
     xs = np.linspace(window.x_min, window.x_max, resolution)
     ys = np.linspace(window.y_min, window.y_max, resolution)
-    grid = Grid(xs, ys, _evaluate(function, xs, ys))
+    grid = Grid(xs, ys, surface.sample_grid(xs, ys))
     inside = ((window.lowest < landmarks) & (landmarks < window.highest)).all(axis=1)
-    landmarks = landmarks[inside][: resolution**2]
+    landmarks = landmarks[inside][:: inside.sum() // _MOST_LANDMARKS + 1]
     if not len(landmarks):
         return grid
-    missed = _missed(grid, landmarks, function(landmarks), resolution)
-    return _with_lines_through(missed, grid, function) if len(missed) else grid
-
-
-def _evaluate(function: Sampler, xs: Vector, ys: Vector) -> Samples:
-    places = np.empty((len(ys), len(xs), 2))
-    places[..., 0], places[..., 1] = xs, ys[:, None]
-    return function(places.reshape(-1, 2)).reshape(len(ys), len(xs))
+    missed = _missed(grid, landmarks, surface.sample(landmarks), resolution)
+    return _with_lines_through(missed, grid, surface) if len(missed) else grid
 
 
 def _missed(grid: Grid, landmarks: Matrix, values: Samples, resolution: int) -> Matrix:
@@ -63,9 +53,9 @@ def _missed(grid: Grid, landmarks: Matrix, values: Samples, resolution: int) -> 
     return landmarks[np.argsort(agreeing, kind="stable")[: min(islands + others, _MOST_ISLANDS)]]
 
 
-def _with_lines_through(places: Matrix, grid: Grid, function: Sampler) -> Grid:
+def _with_lines_through(places: Matrix, grid: Grid, surface: Surface) -> Grid:
     new_xs, new_ys = np.unique(places[:, 0]), np.unique(places[:, 1])
     xs, columns = np.unique(np.append(grid.xs, new_xs), return_index=True)
     ys, rows = np.unique(np.append(grid.ys, new_ys), return_index=True)
-    wider = np.hstack([grid.values, _evaluate(function, new_xs, grid.ys)])[:, columns]
-    return Grid(xs, ys, np.vstack([wider, _evaluate(function, xs, new_ys)])[rows])
+    wider = np.hstack([grid.values, surface.sample_grid(new_xs, grid.ys)])[:, columns]
+    return Grid(xs, ys, np.vstack([wider, surface.sample_grid(xs, new_ys)])[rows])

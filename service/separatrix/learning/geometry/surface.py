@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from separatrix.learning.arrays import Indices, Matrix, Vector
 from separatrix.learning.decision import KernelDecision
+from separatrix.learning.geometry.separable import grid_scores
 from separatrix.learning.geometry.view import Plane, finite
 from separatrix.learning.scaling import Scaling
 from separatrix.learning.voting import class_scores
+
+Samples = NDArray[Any]
 
 _SCORES_AT_ONCE = 2_000_000
 _TINY = 1e-300
@@ -22,6 +27,24 @@ class Surface:
     axes: list[int]
     at: Vector
 
+    def sample(self, places: Matrix) -> Samples:
+        """Scores for two classes, and otherwise classes."""
+        return self.scores(places) if self.n_classes == 2 else self.classes(places)
+
+    def sample_grid(self, xs: Vector, ys: Vector) -> Samples:
+        """`sample` at every node, as (ys, xs)."""
+        if self.decision.kernel.name != "rbf" or len(self.axes) == 1:
+            places = np.empty((len(ys), len(xs), 2))
+            places[..., 0], places[..., 1] = xs, ys[:, None]
+            return self.sample(places.reshape(-1, 2)).reshape(len(ys), len(xs))
+        bands = []
+        for part in self._parts(len(ys), len(xs)):
+            scores = finite(
+                grid_scores(self.decision, self._pairs, self.axes, self.at, xs, ys[part])
+            )
+            bands.append(scores[:, 0] if self.n_classes == 2 else self._winners(scores))
+        return np.concatenate(bands).reshape(len(ys), len(xs))
+
     def scores(self, places: Matrix) -> Vector:
         """For two classes."""
         return np.ascontiguousarray(self._pair_scores(places)[:, 0])
@@ -31,7 +54,7 @@ class Surface:
 
     def classes(self, places: Matrix) -> Indices:
         parts = (self._pair_scores(places[part]) for part in self._parts(len(places)))
-        return np.concatenate([class_scores(part, self.n_classes).argmax(axis=1) for part in parts])
+        return np.concatenate([self._winners(scores) for scores in parts])
 
     def lead(self, places: Matrix, classes: Indices, rivals: Indices) -> Vector:
         """Positive where each place has its class of `classes`, and otherwise negative.
@@ -50,12 +73,15 @@ class Surface:
 
     @cached_property
     def _pairs(self) -> Indices:
-        """(classes − 1, classes): the pairs that each class is in."""
+        """(classes − 1, classes): the pairs that each class is in, in order."""
         members = np.column_stack(np.triu_indices(self.n_classes, 1)).ravel()
-        return np.argsort(members).reshape(self.n_classes, -1).T // 2
+        return np.argsort(members, kind="stable").reshape(self.n_classes, -1).T // 2
 
-    def _parts(self, count: int) -> list[slice]:
-        step = max(1, _SCORES_AT_ONCE // len(self.decision.biases))
+    def _winners(self, pair_scores: Matrix) -> Indices:
+        return np.asarray(class_scores(pair_scores, self.n_classes).argmax(axis=1))
+
+    def _parts(self, count: int, places_each: int = 1) -> list[slice]:
+        step = max(1, _SCORES_AT_ONCE // (len(self.decision.biases) * places_each))
         return [slice(start, start + step) for start in range(0, count, step)]
 
     def _pair_scores(self, places: Matrix) -> Matrix:
