@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, select
+from sqlalchemy import NullPool, create_engine, func, select
 
 from separatrix.errors import CannotStart, StorageFull
 from separatrix.formats.reading import Body
@@ -16,6 +16,7 @@ from separatrix.storage.cache import ModelCache
 from separatrix.storage.database import Database
 from separatrix.storage.jobs import JobTable, Order
 from separatrix.storage.models import ModelTable
+from separatrix.storage.upgrade import migrate
 from tests.samples import clouds, fitted
 
 MODEL = fitted(clouds())
@@ -24,9 +25,12 @@ ORDER = Order(Body(os.urandom(2_500_000), "text/csv", "a.csv"), {"name": "a\0b"}
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database(request, tmp_path):
-    is_sqlite = request.param == "sqlite"
-    url = f"sqlite:///{tmp_path}/new/models.db"
-    opened = Database(url if is_sqlite else request.getfixturevalue("postgres").new_database())
+    url = f"sqlite:///{tmp_path}/models.db"
+    if request.param == "postgresql":
+        url = request.getfixturevalue("postgres").new_database()
+    with create_engine(url, poolclass=NullPool).begin() as connection:
+        migrate(connection)
+    opened = Database(url)
     yield opened
     opened.close()
 
@@ -39,6 +43,14 @@ def count(database, table):
 def test_the_migrations_build_the_declared_schema(database):
     with database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_alembic_takes_a_new_database_to_be_current(tmp_path):
+    database = Database(f"sqlite:///{tmp_path}/new/models.db")
+    with database.write() as connection:
+        migrate(connection)
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    database.close()
 
 
 def test_a_newer_schema_is_refused(tmp_path):

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from separatrix.storage.upgrade import upgrade
 log = logging.getLogger(__name__)
 
 _POSTGRESQL_DISK_FULL = "53100"
+_LARGE_WRITE = 512 * 2**10
 _SMALLEST_PROBE, _LARGEST_PROBE = 64 * 2**10, 8 * 2**20
 
 
@@ -34,6 +36,7 @@ class Database:
         )
         self._upgrading = threading.Lock()
         self._upgraded = False
+        self._tidier = ThreadPoolExecutor(1, "checkpoint")
         self._failed_write: int | None = None
 
     @contextmanager
@@ -54,6 +57,8 @@ class Database:
         except StorageUnavailable:
             self._failed_write = max(size, self._failed_write or 0)
             raise
+        if self._is_sqlite and size > _LARGE_WRITE:
+            self._tidier.submit(self._checkpoint)
 
     def check(self) -> None:
         """Raise unless it can be read and, after a failed write, has room for one like it."""
@@ -67,6 +72,7 @@ class Database:
             self._failed_write = None
 
     def close(self) -> None:
+        self._tidier.shutdown()
         self._engine.dispose()
 
     @contextmanager
@@ -75,6 +81,11 @@ class Database:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def _checkpoint(self) -> None:
+        """Empty SQLite's log now, or a later commit would do it while its client waits."""
+        with self.read() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _upgrade_once(self) -> None:
         """On first contact, so that a server can start before its database does."""
@@ -93,7 +104,7 @@ def _sqlite(url: URL, durable: bool) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         if not connection.execute("PRAGMA page_count").fetchone()[0]:
-            # Only an empty file takes these. Large pages halve the time to write a large model.
+            # Only an empty file takes these. Large pages suit values of a megabyte.
             connection.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL")
         connection.executescript(
             f"""PRAGMA journal_mode = WAL;

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy import Column, Connection, MetaData, String, Table, func, inspect, select
 
 from separatrix.errors import CannotStart
+from separatrix.storage.tables import metadata
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _ADVISORY_LOCK = 0x5E9A7A
+_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 def upgrade(connection: Connection) -> None:
@@ -16,23 +18,31 @@ def upgrade(connection: Connection) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
     known = sorted(path.name.split("_")[0] for path in _MIGRATIONS.glob("versions/0*.py"))
     current = _revision(connection)
-    if current is not None and current not in known:
+    if current is None:
+        _create(connection, known[-1])
+    elif current not in known:
         raise CannotStart(
             f"The database has schema {current}, from a newer release of Separatrix or from "
             "another program. Upgrade, or name another database in SEPARATRIX_DATABASE_URL."
         )
-    if current != known[-1]:
-        _migrate(connection)
+    elif current != known[-1]:
+        migrate(connection)
 
 
 def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+    has_one = inspect(connection).has_table(_VERSION.name)
+    return connection.scalar(_VERSION.select()) if has_one else None
 
 
-def _migrate(connection: Connection) -> None:
-    from alembic import command, config  # slow to import, and most starts don't need it
+def _create(connection: Connection, revision: str) -> None:
+    """What the migrations would build, as a test confirms, without loading Alembic."""
+    metadata.create_all(connection, checkfirst=False)
+    _VERSION.create(connection, checkfirst=True)
+    connection.execute(_VERSION.insert(), {"version_num": revision})
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command, config  # slow to import, and needed only after an upgrade
 
     configuration = config.Config(attributes={"connection": connection})
     configuration.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
