@@ -5,7 +5,6 @@ bad input back. So what they take and give is declared here, from the same types
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from http import HTTPStatus
 from typing import Any
 
 from pydantic import BaseModel
@@ -65,7 +64,7 @@ def reply(description: str, kind: type, **headers: str) -> Json:
 def _failure(status: int) -> Json:
     codes = ", ".join(f"`{kind.code}`" for kind in problems.ERRORS_BY_STATUS[status])
     return {
-        "description": f"{HTTPStatus(status).phrase}: {codes}.",
+        "description": f"{problems.title(status)}: {codes}.",
         "content": {problems.MEDIA_TYPE: {"schema": ref(problems.Problem)}},
     }
 

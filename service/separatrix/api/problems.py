@@ -48,6 +48,7 @@ ERRORS_BY_STATUS: dict[int, list[type[SeparatrixError]]] = {
     507: [errors.StorageFull],
 }
 _STATUS = {kind.code: status for status, kinds in ERRORS_BY_STATUS.items() for kind in kinds}
+_RENAMED = {413: "Content Too Large", 422: "Unprocessable Content"}  # Python knows from 3.13
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     408: {"Connection": "close"},
@@ -71,11 +72,15 @@ class Problem(TypedDict):
     """For `not_separable`: a few rows that can't be separated even on their own."""
 
 
+def title(status: int) -> str:
+    return _RENAMED.get(status) or HTTPStatus(status).phrase
+
+
 def problem(code: str, detail: str, **facts: Any) -> dict[str, Any]:
     status = _STATUS.get(code, 500)
     return facts | {
         "type": "about:blank",
-        "title": HTTPStatus(status).phrase,
+        "title": title(status),
         "status": status,
         "code": code,
         # A detail may quote a name that was sent with half a surrogate pair in it.
