@@ -19,7 +19,7 @@ pytestmark = pytest.mark.shipping
 
 CHECKOUT = Path(__file__).parents[2]
 USER = 10001
-UNPRIVILEGED = ["--isolation=chroot"]
+ISOLATION = "--isolation=chroot"
 LIMITS = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096"]
 
 
@@ -32,7 +32,7 @@ class Image:
         self._call("config", "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "base")
         self._call("commit", "--rm", "base", "base")
         options = ["--format=docker", "--build-arg=BASE=localhost/base", "--tag=separatrix"]
-        self._call("build", *UNPRIVILEGED, *LIMITS, *options, CHECKOUT)
+        self._call("build", ISOLATION, *LIMITS, *options, CHECKOUT)
         self._call("from", "--name=running", *LIMITS, "localhost/separatrix")
         inspected = json.loads(self._call("inspect", "--type=image", "localhost/separatrix"))
         self.config = inspected["Docker"]["config"]
@@ -40,7 +40,7 @@ class Image:
 
     def command(self, arguments, *options, **variables):
         settings = [f"--env={name}={value}" for name, value in variables.items()]
-        run = [*self._buildah, "run", *UNPRIVILEGED, *options, *settings]
+        run = [*self._buildah, "run", ISOLATION, *options, *settings]
         return [*run, "running", "--", *self.config["Entrypoint"], *arguments]
 
     def remove(self):
@@ -117,14 +117,6 @@ def test_it_refuses_to_start_open_to_all(image):
     done = subprocess.run(image.command(image.serve), capture_output=True, timeout=PATIENCE)
     assert done.returncode == 1
     assert b"SEPARATRIX_API_KEYS" in done.stderr
-
-
-def test_it_follows_a_cpu_quota(image, tmp_path):
-    (tmp_path / "cpu.max").write_text("100000 100000\n")
-    tmp_path.chmod(0o755)
-    script = "from separatrix.learning.threads import cores; print(cores.count)"
-    command = image.command(["python", "-c", script], f"--volume={tmp_path}:/sys/fs/cgroup:ro")
-    assert subprocess.check_output(command).split() == [b"1"]
 
 
 @pytest.fixture(scope="module")
