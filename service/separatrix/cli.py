@@ -7,14 +7,14 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from separatrix import logs
-from separatrix.errors import SeparatrixError
+from separatrix.errors import SeparatrixError, StorageUnavailable
 from separatrix.settings import Settings, misspelt_variables
 
 
@@ -95,15 +95,10 @@ def _serve() -> None:
 def load_app() -> object:
     """What imports make lives for good. Not searching it for garbage saves a quarter of a start."""
     gc.disable()
-    from uvicorn.config import STARTUP_FAILURE
-
     from separatrix.api.app import create_app
 
     try:
         return create_app()
-    except SeparatrixError as error:  # by this status uvicorn knows not to start the worker again
-        print(f"separatrix: {error.detail}", file=sys.stderr)
-        sys.exit(STARTUP_FAILURE)
     finally:
         gc.freeze()
         gc.enable()
@@ -111,6 +106,7 @@ def load_app() -> object:
 
 def _prepare(settings: Settings, cleanup: ExitStack) -> None:
     """Make the folders that all workers share, and say now what would keep them from starting."""
+    from separatrix.storage.database import Database
     from separatrix.storage.location import database_url, is_in_memory
 
     def scratch() -> str:
@@ -121,6 +117,9 @@ def _prepare(settings: Settings, cleanup: ExitStack) -> None:
     if settings.ephemeral or is_in_memory(database_url(settings.database_url)):
         url = f"sqlite:///{Path(scratch(), 'models.db')}"
         os.environ.update(_variables(database_url=url, ephemeral=True))
+    else:
+        with closing(Database(settings.database_url)) as database, suppress(StorageUnavailable):
+            database.check()  # one that is away may come back, and until then /readyz says so
 
 
 def _transfer() -> None:

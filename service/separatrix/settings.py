@@ -3,6 +3,7 @@
 import ipaddress
 import os
 from difflib import get_close_matches
+from importlib.util import find_spec
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -71,6 +72,14 @@ class Settings(BaseSettings, Limits):
                 f"On {self.host}, anyone who can reach this machine could read your models and "
                 "their training rows. Set SEPARATRIX_API_KEYS, or SEPARATRIX_ALLOW_ANONYMOUS=true "
                 "if that is what you want."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _require_dask(self) -> Self:
+        if self.dask_scheduler and not find_spec("distributed"):
+            raise ValueError(
+                "SEPARATRIX_DASK_SCHEDULER needs Dask. Install Separatrix with its `dask` extra."
             )
         return self
 

@@ -2,6 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
+import psutil
 import pytest
 
 from tests.calls import (
@@ -101,6 +102,19 @@ def test_a_client_that_leaves_cancels_its_fit(client, one_place, path):
     connection.close()
     wait_until(lambda: not is_alive(worker), seconds=20)
     assert model_ids(client) == before
+
+
+def test_a_client_that_leaves_stops_a_fit_that_is_still_on_its_thread(start_server):
+    server = start_server(quick_fit_seconds=600)
+    process = psutil.Process(server.process.pid)
+    connection, before = HTTPConnection("127.0.0.1", server.port), process.cpu_times().user
+    connection.request(
+        "POST", "/v1/models", json.dumps(ENDLESS), {"Content-Type": "application/json"}
+    )
+    wait_until(lambda: process.cpu_times().user > before + 0.3)
+    connection.close()
+    wait_until(lambda: process.cpu_percent(interval=0.5) < 5, seconds=20)
+    assert not server.descendants()
 
 
 def test_a_job_outlives_a_killed_worker(client, one_place):

@@ -7,7 +7,7 @@ import signal
 import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
 from types import FrameType
 from typing import cast
@@ -42,8 +42,6 @@ class Services:
         self.uploads = UploadBudget(settings.upload_bytes, settings.upload_wait_seconds)
         self.draining = asyncio.Event()
         self.out_of_grace = asyncio.Event()
-        with suppress(StorageUnavailable):  # /readyz says so until it is there
-            self.database.check()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

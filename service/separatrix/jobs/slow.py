@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from separatrix.errors import CannotStart, WorkerLost
+from separatrix.errors import WorkerLost
 from separatrix.formats.packed import unpack
 from separatrix.jobs.failures import out_of_time, worker_lost
 from separatrix.jobs.processes import Processes
@@ -57,10 +57,6 @@ class SlowLane:
 def _runner(settings: Settings) -> Runner:
     if settings.dask_scheduler is None:
         return Processes(settings.limits).run
-    try:
-        from separatrix.jobs.cluster import Cluster
-    except ImportError as error:
-        raise CannotStart(
-            "SEPARATRIX_DASK_SCHEDULER needs Dask. Install Separatrix with its `dask` extra."
-        ) from error
+    from separatrix.jobs.cluster import Cluster  # Dask is an extra
+
     return Cluster(settings.dask_scheduler, settings.limits).run

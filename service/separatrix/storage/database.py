@@ -145,8 +145,8 @@ def _translated() -> Iterator[None]:
         log.warning("The database failed: %s", str(cause).partition("\n")[0])
         if _is_disk_full(cause):
             raise StorageFull(
-                "The database's disk is full, so nothing was stored. Free some space or delete "
-                "models, and try again."
+                "The database's disk is full, so nothing was changed. Free some space on it, and "
+                "try again."
             ) from error
         raise StorageUnavailable(
             "The database can't be reached or written to; the server's log says why. Try again "
