@@ -5,7 +5,6 @@ Each contender runs alone in a fresh process. Usage: python -m benchmarks.fits [
 
 import sys
 import warnings
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from pebble import concurrent
 
 from benchmarks.contenders import CONTENDERS, Settings, input_forms
 from benchmarks.data import load
-from benchmarks.timing import best_time, geometric_mean, milliseconds, print_header, print_row
+from benchmarks.timing import best_time, geometric_mean, milliseconds, peak_memory, print_header, print_row
 
 PATIENCE = 90
 """Seconds after which a contender is stopped."""
@@ -63,19 +62,14 @@ TABLES = {
 }
 
 
-def _memory(field: str) -> float:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) / 1024 for line in lines if line.startswith(field))
-
-
 @concurrent.process(timeout=PATIENCE, daemon=False)
 def _measure_form(name: str, points: Any, codes: Any, settings: Settings, predicts: bool) -> Result:
     warnings.simplefilter("ignore")
     prepared = CONTENDERS[name](points, codes, settings)
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, models = _memory("VmRSS"), {}
-    seconds = best_time(lambda: models.update(last=prepared.fit()), 1 if predicts else 7, 2.0)
-    megabytes = _memory("VmHWM") - before
+    models, repeats = {}, 1 if predicts else 7
+    seconds, megabytes = peak_memory(
+        lambda: best_time(lambda: models.update(last=prepared.fit()), repeats, 2.0)
+    )
     if predicts:
         queries = points[np.arange(10_000) % points.shape[0]]
         return Result(best_time(lambda: prepared.predict(models["last"], queries)), None, 0)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 
 def best_time(function: Callable[[], object], repeats: int = 5, budget: float = 3.0) -> float:
@@ -13,6 +14,18 @@ def best_time(function: Callable[[], object], repeats: int = 5, budget: float = 
         function()
         times.append(time.perf_counter() - started)
     return min(times)
+
+
+def peak_memory(function: Callable[[], float]) -> tuple[float, float]:
+    """The function's result, and the most megabytes that it added to this process (Linux only)."""
+
+    def megabytes(field: str) -> float:
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return next(int(line.split()[1]) / 1024 for line in lines if line.startswith(field))
+
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = megabytes("VmRSS")
+    return function(), megabytes("VmHWM") - before
 
 
 def geometric_mean(values: Sequence[float]) -> float:

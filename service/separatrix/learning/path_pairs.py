@@ -12,7 +12,7 @@ import numpy as np
 from separatrix.learning.arrays import Indices, MatrixOut, RealMatrix, Vector, VectorOut
 from separatrix.learning.compiled import compiled
 from separatrix.learning.solvers.gram import Gram
-from separatrix.learning.solvers.smo import Screen, _optimise
+from separatrix.learning.solvers.smo import Screen, optimise
 
 TOLERANCE = 1e-3
 _MOST_ERROR = 1e-2
@@ -142,7 +142,7 @@ def _settle(
             if attempt == _ROUNDS:
                 return False
             limit = _STEPS_FOR_A_ROW * size
-            _optimise(block, np.arange(size), beta, lower, upper, residuals, TOLERANCE, limit)
+            optimise(block, np.arange(size), beta, lower, upper, residuals, 0.0, TOLERANCE, limit)
         biases[first * (2 * classes - first - 3) // 2 + second - 1] = bias
         for at in range(size):
             alphas[rows[at], first if signs[at] > 0 else second - 1] = abs(beta[at])
