@@ -52,7 +52,11 @@ def problems() -> Iterator[tuple[str, Labelled, dict[str, Any]]]:
         yield f"{name}, {rows:,} rows, columns 1e-3 to 1e6", (uneven, codes), settings
         yield f"{name}, 1,000 × 5,000", generated(1000, 5000), settings
     yield "linear, 5,000 × 1,000", generated(5000, 1000), {}
-    yield "linear, 200,000 rows, hard margin", generated(200_000, 10, noise=0), {"hard_margin": True}
+    yield (
+        "linear, 200,000 rows, hard margin",
+        generated(200_000, 10, noise=0),
+        {"hard_margin": True},
+    )
 
 
 @concurrent.process(timeout=PATIENCE)

@@ -12,7 +12,14 @@ from pebble import concurrent
 
 from benchmarks.contenders import CONTENDERS, Settings, input_forms
 from benchmarks.data import load
-from benchmarks.timing import best_time, geometric_mean, milliseconds, peak_memory, print_header, print_row
+from benchmarks.timing import (
+    best_time,
+    geometric_mean,
+    milliseconds,
+    peak_memory,
+    print_header,
+    print_row,
+)
 
 PATIENCE = 90
 """Seconds after which a contender is stopped."""
@@ -48,7 +55,9 @@ _LINEAR = ["MAGIC scaled", "MAGIC", "spambase scaled", "spambase", "a9a", "w8a",
 _PERCEPTRON = {"algorithm": "perceptron", "max_epochs": 100}
 TABLES = {
     "rbf": Table(["LIBSVM", "oneDAL"], _RBF),
-    "poly": Table(["LIBSVM", "oneDAL"], _kernel("poly", ("spambase scaled", 1), ("MAGIC scaled", 1))),
+    "poly": Table(
+        ["LIBSVM", "oneDAL"], _kernel("poly", ("spambase scaled", 1), ("MAGIC scaled", 1))
+    ),
     "linear": Table(["LIBLINEAR", "ReHLine"], [(data, {}) for data in [*_LINEAR, "generated"]]),
     "perceptron": Table(
         ["scikit-learn"],
@@ -90,7 +99,9 @@ def measure(name: str, data: str, settings: Settings, predicts: bool = False) ->
 
 def describe(data: str, settings: Settings) -> str:
     shown = {"C": "C={}", "variant": "{}"}
-    return ", ".join([data, *(shown[key].format(settings[key]) for key in shown if key in settings)])
+    return ", ".join(
+        [data, *(shown[key].format(settings[key]) for key in shown if key in settings)]
+    )
 
 
 def _cell(result: Result | None) -> str:

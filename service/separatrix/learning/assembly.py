@@ -10,13 +10,15 @@ import numpy as np
 from separatrix.learning.arrays import Indices, Matrix, Vector
 from separatrix.learning.dataset import Dataset
 from separatrix.learning.decision import KernelDecision, LinearDecision, Support
-from separatrix.learning.kernels import Kernel
-from separatrix.learning.model import History, Model
+from separatrix.learning.model import History, Model, Sketch
+from separatrix.learning.preparation import Preparation
 from separatrix.learning.reports import PairReport, Training
-from separatrix.learning.scaling import Scaling
+from separatrix.learning.scaling import ColumnStatistics, Scaling
 from separatrix.learning.solvers.certificate import CONVERGED_GAP
 from separatrix.learning.solvers.problem import Solution
-from separatrix.learning.spec import Spec
+
+_SKETCH_ROWS = 1000
+_SKETCH_CELLS = 50_000
 
 
 class Pair(NamedTuple):
@@ -27,9 +29,8 @@ class Pair(NamedTuple):
     solution: Solution
 
 
-def assemble(
-    dataset: Dataset, spec: Spec, scaling: Scaling, kernel: Kernel | None, pairs: list[Pair]
-) -> Model:
+def assemble(dataset: Dataset, prepared: Preparation, pairs: list[Pair]) -> Model:
+    spec, scaling, kernel = prepared.spec, prepared.scaling, prepared.kernel
     biases = np.array([pair.solution.bias for pair in pairs])
     support = _support(dataset, pairs) if spec.algorithm == "svm" else None
     decision: LinearDecision | KernelDecision
@@ -46,6 +47,7 @@ def assemble(
         feature_names=dataset.feature_names,
         encoding=dataset.encoding,
         support=support,
+        sketch=_sketch(dataset, prepared.columns),
         history=_history(dataset, scaling, pairs),
         pair_reports=tuple(pair.solution.report for pair in pairs),
     )
@@ -77,31 +79,31 @@ def _over(reports: tuple[PairReport, ...], field: str, combine: Callable[[list[A
 
 def _support(dataset: Dataset, pairs: list[Pair]) -> Support:
     is_support = np.zeros(len(dataset.codes), bool)
-    parts = []
     for pair in pairs:
         assert pair.solution.alphas is not None
-        part = np.flatnonzero(pair.solution.alphas > 0)
-        is_support[pair.rows[part]] = True
-        parts.append(
-            (pair, pair.rows[part], pair.solution.alphas[part], pair.solution.scores[part])
-        )
+        is_support[pair.rows[np.flatnonzero(pair.solution.alphas > 0)]] = True
     rows = np.flatnonzero(is_support)
     slots = np.empty(len(is_support), np.int64)
     slots[rows] = np.arange(len(rows))
     alphas, scores = np.zeros((2, len(rows), len(dataset.classes) - 1))
-    for pair, members, pair_alphas, pair_scores in parts:
-        place = (
-            slots[members],
-            np.where(dataset.codes[members] == pair.first, pair.second - 1, pair.first),
-        )
-        alphas[place], scores[place] = pair_alphas, pair_scores
-    return Support(
-        dataset.as_sent(rows),
-        dataset.points.take(rows, axis=0),
-        dataset.codes[rows],
-        alphas,
-        scores,
-    )
+    for first, second, members, solution in pairs:
+        assert solution.alphas is not None
+        part = np.flatnonzero(solution.alphas > 0)
+        members = members[part]
+        place = slots[members], np.where(dataset.codes[members] == first, second - 1, first)
+        alphas[place], scores[place] = solution.alphas[part], solution.scores[part]
+    points = dataset.points.take(rows, axis=0)
+    return Support(dataset.as_sent(rows), points, dataset.codes[rows], alphas, scores)
+
+
+def _sketch(dataset: Dataset, columns: ColumnStatistics) -> Sketch:
+    count, features = dataset.points.shape
+    size = min(count, _SKETCH_ROWS, max(20, _SKETCH_CELLS // features))
+    rows = np.arange(count)
+    if size < count:
+        rows = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+    points, codes = dataset.points[rows], dataset.codes[rows]
+    return Sketch(columns.lowest, columns.highest, columns.mean, points, codes)
 
 
 def _history(dataset: Dataset, scaling: Scaling, pairs: list[Pair]) -> History | None:
@@ -137,7 +139,7 @@ def _warnings(training: Training, history: History | None) -> tuple[str, ...]:
     if not training.converged and training.solver == "perceptron":
         cause = {
             True: "The classes are separable, so raise max_epochs or set scaling to 'standard'.",
-            False: "The classes are not linearly separable, so it never will; an SVM allows for that.",
+            False: "The classes are not linearly separable, so it never will. Try an SVM.",
             None: "The classes may not be linearly separable.",
         }[training.separable]
         warnings.append(f"The perceptron did not converge in {training.epochs} epochs. {cause}")

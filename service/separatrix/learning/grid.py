@@ -7,15 +7,13 @@ import numpy as np
 
 from separatrix.learning.arrays import Vector
 from separatrix.learning.dataset import Dataset
-from separatrix.learning.scaling import ColumnStatistics
-from separatrix.learning.spec import SearchGrid, SvmSpec, scaling_method
-from separatrix.learning.weighting import sample_weights
+from separatrix.learning.preparation import NEGLIGIBLE, Preparation
+from separatrix.learning.spec import SearchGrid, SvmSpec
 
 _KERNEL_COSTS = (0.1, 1.0, 10.0, 100.0, 1000.0)
 _LINEAR_DECADES = range(-2, 4)
 _RBF_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
 _POLY_FACTORS = (1 / 4, 1.0, 4.0)
-_NEGLIGIBLE = 1e-300
 
 
 class Grid(NamedTuple):
@@ -27,8 +25,8 @@ class Grid(NamedTuple):
 
 def choose_grid(dataset: Dataset, spec: SvmSpec, asked: SearchGrid) -> Grid:
     """The caller's values, and for the rest a range that suits the size of the scaled points."""
-    columns = ColumnStatistics(dataset.points, sample_weights(dataset))
-    scaling = columns.scaling(scaling_method(spec))
+    prepared = Preparation(dataset, spec)
+    columns, scaling = prepared.columns, prepared.scaling
     variances = (columns.deviation / scaling.scale) ** 2
     costs: Sequence[float | None] = [spec.C]
     if not (spec.C or spec.hard_margin):
@@ -37,16 +35,15 @@ def choose_grid(dataset: Dataset, spec: SvmSpec, asked: SearchGrid) -> Grid:
         return Grid(costs, [None])
     means = (columns.mean - scaling.offset) / scaling.scale
     wanted = [spec.gamma] if spec.gamma else asked.gamma or _default_gammas(spec, variances, means)
-    spread = len(means) * columns.pooled_variance(scaling)
-    scale = 1 / spread if spread > _NEGLIGIBLE else 1.0
-    return Grid(costs, sorted({scale if gamma == "scale" else gamma for gamma in wanted}))
+    gammas = {prepared.scale_gamma() if gamma == "scale" else gamma for gamma in wanted}
+    return Grid(costs, sorted(gammas))
 
 
 def _default_costs(spec: SvmSpec, variances: Vector) -> Sequence[float]:
     """Without a kernel, multiplying the points by s is the same as multiplying C by s²."""
     if spec.kernel != "linear":
         return _KERNEL_COSTS
-    varying = variances[variances > _NEGLIGIBLE]
+    varying = variances[variances > NEGLIGIBLE]
     centre = -round(np.log10(np.median(varying) * len(varying))) if len(varying) else 0
     return [float(f"1e{centre + decade}") for decade in _LINEAR_DECADES]
 
@@ -58,4 +55,4 @@ def _default_gammas(spec: SvmSpec, variances: Vector, means: Vector) -> Sequence
     if spec.kernel == "poly":
         length += means @ means
         factors = _POLY_FACTORS if spec.coef0 else [1.0]  # without coef0, gamma only rescales C
-    return [float(f"{factor / (length if length > _NEGLIGIBLE else 1):.3g}") for factor in factors]
+    return [float(f"{factor / (length if length > NEGLIGIBLE else 1):.3g}") for factor in factors]

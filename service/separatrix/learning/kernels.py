@@ -30,6 +30,9 @@ class Kernel:
     coef0: float = 0.0
 
 
+LINEAR = Kernel("poly", gamma=1.0)
+
+
 class Basis:
     """The functions k(z, ·) for some vectors z, in the precision of those vectors."""
 

@@ -13,15 +13,14 @@ from separatrix.errors import IllConditioned, NotSeparable
 from separatrix.learning.dataset import Dataset
 from separatrix.learning.decision import KernelDecision, Support
 from separatrix.learning.folds import weighted_rows
-from separatrix.learning.kernels import Kernel
+from separatrix.learning.kernels import LINEAR
 from separatrix.learning.model import Model
 from separatrix.learning.path_pairs import TOLERANCE, Pairs, are_small
+from separatrix.learning.preparation import Preparation
 from separatrix.learning.progress import Checkpoint
-from separatrix.learning.scaling import ColumnStatistics
 from separatrix.learning.solvers.gram import Gram
-from separatrix.learning.spec import SvmSpec, scaling_method
+from separatrix.learning.spec import SvmSpec
 from separatrix.learning.train import train
-from separatrix.learning.weighting import row_weights, sample_weights
 
 
 def train_path(
@@ -41,17 +40,12 @@ def train_path(
 
 class _Path:
     def __init__(self, dataset: Dataset, spec: SvmSpec, checkpoint: Checkpoint) -> None:
-        self.dataset = dataset
-        self.kernel = Kernel("poly", gamma=1.0, degree=1)  # the linear kernel
-        if spec.kernel != "linear":
-            gamma = float(spec.gamma or 0)
-            self.kernel = Kernel(spec.kernel, gamma, spec.degree or 3, spec.coef0 or 0.0)
-        columns = ColumnStatistics(dataset.points, sample_weights(dataset))
-        scaling = columns.scaling(scaling_method(spec))
-        self.scaling = scaling if spec.kernel == "poly" else columns.centred(scaling)
+        prepared = Preparation(dataset, spec)
+        self.dataset, self.scaling = dataset, prepared.scaling
+        self.kernel = prepared.kernel or LINEAR
         rows = weighted_rows(dataset)
         self.rows = rows[np.argsort(dataset.codes[rows], kind="stable")]
-        self.weights = row_weights(dataset, spec)[self.rows]
+        self.weights = prepared.weights[self.rows]
         self.gram = Gram(self.kernel, self.scaling.apply(dataset.points[self.rows]))
         with np.errstate(all="ignore"):
             self.rough, self.sensitivity = self.gram.rough(), self._sensitivity()

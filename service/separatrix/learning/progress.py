@@ -13,3 +13,19 @@ def unwatched(_share: float) -> None:
 def stage(checkpoint: Checkpoint, start: float, end: float) -> Checkpoint:
     """The checkpoint for the part of the work between two shares."""
     return lambda share: checkpoint(start + share * (end - start))
+
+
+class Parts:
+    """The progress of equal parts of some work, which may run at the same time."""
+
+    def __init__(self, checkpoint: Checkpoint, count: int) -> None:
+        self._checkpoint, self._shares, self._total = checkpoint, [0.0] * count, 0.0
+
+    def report(self, part: int, share: float) -> None:
+        self._total += share - self._shares[part]
+        self._shares[part] = share
+        self._checkpoint(min(self._total / len(self._shares), 1.0))
+
+    def creep(self, part: int) -> None:
+        """For work that can't tell how many steps remain: each covers a little of what is left."""
+        self.report(part, self._shares[part] + (0.99 - self._shares[part]) / 50)

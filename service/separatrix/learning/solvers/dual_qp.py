@@ -5,15 +5,15 @@
 cvxopt solves for the step from the current β. Each of its iterations factorises K plus a diagonal.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from separatrix.learning.arrays import Mask, Matrix, Vector
 from separatrix.learning.solvers.cholesky import factorise
-from separatrix.learning.solvers.interior import NewtonSolver, Program, centre, minimise
-from separatrix.learning.solvers.rounding import Point, round_to_bounds
+from separatrix.learning.solvers.interior import NewtonSolver, Program, approach, centre
+from separatrix.learning.solvers.rounding import Point, Rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +26,19 @@ class DualProgram:
     """Σ βᵢ over all rows, which the step must cancel."""
     tick: Callable[[], None]
 
-    def solve(self, gap: float) -> Vector:
-        """The alphas, to this absolute duality gap."""
-        return round_to_bounds(self._interior_point(gap), self.costs, self._onto_margin).alphas
+    def solve(self, gap: float, tolerance: float) -> list[Point]:
+        """Answers to this absolute duality gap. `tolerance` is the round-off in a score."""
+        rounding = Rounding(self.signs, self.costs, self._onto_margin, tolerance)
+        return rounding.answers(self._interior_points(gap))
 
-    def _interior_point(self, gap: float) -> Point:
+    def shortfall(self, point: Point) -> float:
+        """The complementarity that the point's alphas lack."""
+        step = self.signs * (point.alphas - self.start.alphas)
+        excess = self._moved(step, point.plane - self.start.plane).excess
+        room = np.minimum(self.costs - point.alphas, point.alphas.max())
+        return float(np.maximum(point.alphas * excess, -room * excess).sum())
+
+    def _interior_points(self, gap: float) -> Iterator[Point]:
         alphas, excess, _ = self.start
         bounded = np.isfinite(self.costs[0])
         sides = np.stack([-self.signs, self.signs] if bounded else [-self.signs])
@@ -46,15 +54,14 @@ class DualProgram:
             times_g=lambda step: (sides * step).ravel(),
             times_g_transposed=lambda duals: (sides * duals.reshape(sides.shape)).sum(axis=0),
             h=room,
-            factorise=lambda weights: self._balanced(
-                self.gram, weights.reshape(sides.shape).sum(0)
-            ),
+            factorise=lambda pulls: self._balanced(self.gram, pulls.reshape(sides.shape).sum(0)),
             total=-self.imbalance,
         )
-        result = minimise(program, *centre(room, pull, scale, product), gap)
-        return self._moved(result.x, result.y)
+        for iterate in approach(program, *centre(room, pull, scale, product), gap):
+            yield self._moved(iterate.x, iterate.y)
 
-    def _onto_margin(self, alphas: Vector, free: Mask) -> Point | None:
+    def _onto_margin(self, snapped: Point, free: Mask) -> Point | None:
+        alphas = snapped.alphas
         step, shift = self.signs * (alphas - self.start.alphas), np.zeros(1)
         if free.any():
             block = self.gram[np.ix_(free, free)]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.learning.arrays import Indices, RealMatrix, Vector
-from separatrix.learning.kernels import Basis, Kernel
+from separatrix.learning.kernels import LINEAR, Basis, Kernel
 
 _FLOAT32_RANGE = 1e7
 
@@ -38,7 +38,7 @@ class Gram:
 
     def lengths(self) -> Vector:
         """√k(x, x) for each row."""
-        kernel = self.kernel or Kernel("poly", gamma=1.0)
+        kernel = self.kernel or LINEAR
         if kernel.name == "rbf":
             return np.ones(len(self.points))
         squares: Vector = np.einsum("ij,ij->i", self.points, self.points)

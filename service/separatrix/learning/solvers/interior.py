@@ -1,6 +1,6 @@
 """cvxopt's interior-point method, started from the screen's answer and driven with NumPy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,8 @@ from separatrix.learning.arrays import Vector
 
 Operator = Callable[[Vector], Vector]
 NewtonSolver = Callable[[Vector, Vector], tuple[Vector, Vector]]
+
+_TIGHTENINGS = (1.0, 1e-2, 1e-4, 1e-7)
 
 
 class Program(NamedTuple):
@@ -40,9 +42,19 @@ def centre(
     return alphas, np.maximum(slacks, product / alphas)
 
 
-def minimise(program: Program, slacks: Vector, duals: Vector, gap: float) -> Iterate:
-    """Run from x = 0 until the absolute duality gap is this small, or nothing more is gained."""
+def approach(program: Program, slacks: Vector, duals: Vector, gap: float) -> Iterator[Iterate]:
+    """From x = 0 to this absolute duality gap and then, for as long as asked, to smaller ones."""
+    equalities = 0 if program.total is None else 1
+    iterate = Iterate(np.zeros(len(program.q)), np.zeros(equalities), slacks, duals)
+    for share in _TIGHTENINGS:
+        try:
+            iterate = _minimise(program, iterate, gap * share, refines=share < 1)
+        except ArithmeticError:
+            return
+        yield iterate
 
+
+def _minimise(program: Program, start: Iterate, gap: float, refines: bool) -> Iterate:
     def kkt_solver(scaling: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
         root = _view(scaling["di"])
         solve = program.factorise(root * root)
@@ -65,9 +77,9 @@ def minimise(program: Program, slacks: Vector, duals: Vector, gap: float) -> Ite
             matrix(program.q),
             _callback(program.times_g, program.times_g_transposed),
             matrix(program.h),
-            initvals={"s": matrix(slacks), "z": matrix(duals)},
+            initvals=dict(zip("xysz", map(matrix, start), strict=True)),
             kktsolver=kkt_solver,
-            options=options | {"show_progress": False},
+            options=options | {"refinement": int(refines), "show_progress": False},
             **equality,
         )
     except ValueError as error:  # how cvxopt reports a breakdown of its arithmetic

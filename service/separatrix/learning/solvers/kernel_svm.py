@@ -13,7 +13,13 @@ import numpy as np
 from separatrix.learning.arrays import Indices, Vector
 from separatrix.learning.kernels import Kernel
 from separatrix.learning.reports import Solver
-from separatrix.learning.solvers.certificate import AIMED_GAP, USABLE_GAP, Certified, certify
+from separatrix.learning.solvers.certificate import (
+    AIMED_GAP,
+    ROUND_OFF,
+    USABLE_GAP,
+    Certified,
+    certify,
+)
 from separatrix.learning.solvers.dual_qp import DualProgram
 from separatrix.learning.solvers.duplicates import Merged
 from separatrix.learning.solvers.gram import Gram
@@ -27,7 +33,6 @@ _WORTH_FACTORISING = 1600
 _SCREEN_TOLERANCE = 1e-4
 _MOST_STALLS = 4
 _MOST_TURNS = 400
-LOG = []
 
 
 def solve_dual(problem: Problem, kernel: Kernel | None, tick: Callable[[], None]) -> Solution:
@@ -51,16 +56,6 @@ class _DualSolver:
         for _ in range(_MOST_TURNS):
             solver, beta = self._next_step(answer, solver)
             answer = self._certify(beta)
-            LOG.append(
-                (
-                    solver,
-                    self.screen_settled,
-                    int(self._free(answer).sum()),
-                    len(answer.violators),
-                    float("%.1e" % answer.gap),
-                    float("%.1e" % answer.violations.max()),
-                )
-            )
             dual = answer.alphas.sum() - answer.squared_norm / 2
             gained = answer.gap < best[0].gap / 2 or dual > highest * (1 + 1e-6)
             self.stalls, highest = 0 if gained else self.stalls + 1, max(highest, dual)
@@ -132,7 +127,8 @@ class _DualSolver:
         # Rounding to the bounds does the rest. Where it fails, the next solve starts nearer.
         gap = min(1e-8, max(answer.gap / 1000, 1e-14)) * (start.alphas.sum() or answer.alphas.sum())
         beta = self.beta.copy()
-        beta[rows] = signs * program.solve(gap / 10**self.stalls)
+        if answers := program.solve(gap / 10**self.stalls, max(ROUND_OFF, 10 * self._noise())):
+            beta[rows] = signs * min(answers, key=program.shortfall).alphas
         return beta
 
     def _certify(self, beta: Vector) -> Certified:

@@ -20,7 +20,6 @@ _MOST_STALLS = 3
 _MOST_AT_FIRST = 2000
 _HUGE_COST = 1e7
 """From this C·‖x‖² on, separable classes are likely to have their hard margin as the answer."""
-LOG = []
 
 
 def solve_linear(problem: Problem, tick: Callable[[], None]) -> Solution:
@@ -32,9 +31,8 @@ def solve_linear(problem: Problem, tick: Callable[[], None]) -> Solution:
             hard = _hard_margin(replace(problem, costs=problem.costs * np.inf), points, tick)
             if hard.gap <= CONVERGED_GAP and np.all(hard.alphas < problem.costs):
                 return hard.solution(problem, "cvxopt")
-    return _refine(problem, points, *_screen(problem, points, tick), tick).solution(
-        problem, "cvxopt"
-    )
+    answer = _refine(problem, points, *_screen(problem, points, tick), tick)
+    return answer.solution(problem, "cvxopt")
 
 
 def _hard_margin(problem: Problem, points: Rows, tick: Callable[[], None]) -> Certified:
@@ -50,7 +48,7 @@ def _screen(problem: Problem, points: Rows, tick: Callable[[], None]) -> tuple[P
     with suppress(ArithmeticError):
         point, width = smoothed.screen(enough=0 if count < 20_000 else points.width + 60)
         if np.isfinite(point.plane).all():
-            return point, np.count_nonzero(np.abs(point.excess) < 1.5 * width)
+            return point, int(np.count_nonzero(np.abs(point.excess) < 1.5 * width))
     return Point(problem.costs / 2, np.full(count, -1.0), nothing), count
 
 
@@ -58,26 +56,18 @@ def _refine(
     problem: Problem, points: Rows, start: Point, undecided: int, tick: Callable[[], None]
 ) -> Certified:
     """Give cvxopt the undecided rows, and then more and more of them until all rows agree."""
-    size = min(
-        undecided + undecided // 4 + 2 * points.width + 40, _MOST_AT_FIRST + 10 * points.width
-    )
+    size = undecided + undecided // 4 + 2 * points.width + 40
+    size = min(size, _MOST_AT_FIRST + 10 * points.width)
     rows, best, stalls = _nearest(start.excess, size), None, 0
     # At the optimum, the objective is at least each of these.
     scale = max(start.plane[:-1] @ start.plane[:-1], start.alphas.sum()) / 2
     for _ in range(_MOST_ROUNDS):
-        answer = _solve_rows(
-            problem,
-            points,
-            start,
-            rows,
-            1e-9 * scale * len(rows) / len(start.alphas) / 1000**stalls,
-            tick,
-        )
+        gap = 1e-9 * scale * len(rows) / len(start.alphas) / 1000**stalls
+        answer = _solve_rows(problem, points, start, rows, gap, tick)
         size *= 2
         wider = _nearest(start.excess, size)
         if answer:
             violators = answer.violators
-            LOG.append((len(rows), answer.gap, len(violators)))
             if answer.gap <= AIMED_GAP and answer.violations.max() < 1e-8:
                 return answer
             best = answer if best is None or answer.gap < best.gap else best
@@ -106,21 +96,21 @@ def _solve_rows(
     everything, alphas = np.arange(len(problem.signs)), start.alphas.copy()
     alphas[rows] = 0
     pull = points.combine(everything, problem.signs * alphas)
-    signs, undecided = (
-        problem.signs[rows],
-        Point(start.alphas[rows], start.excess[rows], start.plane),
-    )
-    try:
-        found = PrimalProgram(
-            points, rows, signs, problem.costs[rows], pull, undecided, tick
-        ).solve(gap)
-    except ArithmeticError:
-        return None
-    alphas[rows] = found.alphas
-    dual_weights = (pull + points.combine(rows, signs * found.alphas))[:-1]
-    weights = _without_round_off(problem, alphas, found.plane[:-1])
-    sums = points.scores(everything, np.append(weights, 0.0), np.ones(len(alphas)))
-    return certify(problem, alphas, sums, float(dual_weights @ dual_weights), weights)
+    signs, costs = problem.signs[rows], problem.costs[rows]
+    undecided = Point(start.alphas[rows], start.excess[rows], start.plane)
+
+    def judge(found: Point) -> Certified:
+        merged = alphas.copy()
+        merged[rows] = found.alphas
+        dual_weights = (pull + points.combine(rows, signs * found.alphas))[:-1]
+        weights = _without_round_off(problem, merged, found.plane[:-1])
+        sums = points.scores(everything, np.append(weights, 0.0), np.ones(len(merged)))
+        return certify(problem, merged, sums, float(dual_weights @ dual_weights), weights)
+
+    with suppress(ArithmeticError):
+        answers = PrimalProgram(points, rows, signs, costs, pull, undecided, tick).solve(gap)
+        return min(map(judge, answers), key=lambda answer: answer.gap, default=None)
+    return None
 
 
 def _sample(problem: Problem) -> Matrix:
@@ -141,7 +131,6 @@ def _without_round_off(problem: Problem, alphas: Vector, weights: Vector) -> Vec
         return weights
     support = np.flatnonzero(alphas)
     cells, sizes = np.abs(problem.points[np.ix_(support, suspects)]), np.abs(weights[suspects])
-    noise = (sizes * cells.max(axis=0, initial=0) < 1e-12) & (
-        sizes < 1e-12 * alphas[support] @ cells
-    )
+    harmless = sizes * cells.max(axis=0, initial=0) < 1e-12
+    noise = harmless & (sizes < 1e-12 * alphas[support] @ cells)
     return np.where(np.isin(np.arange(len(weights)), suspects[noise]), 0.0, weights)

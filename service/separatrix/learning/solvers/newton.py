@@ -23,7 +23,6 @@ _NARROWING = 5.0
 _STEPS_IN_A_STAGE = 12
 _MOST_STAGES = 40
 _SAMPLE_STRIDE = 7
-STATS = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Smoothed:
     tick: Callable[[], None]
 
     def screen(self, enough: int = 0) -> tuple[Point, float]:
-        """Narrow the zone until only `enough` rows are near it, or no more leave. Gives its width."""
+        """Narrow the zone until `enough` rows are near it, or none leave. Gives its width too."""
         plane, width = self._first_guess()
         excess = self._margins(plane) - 1
         zone, reach, crowd = width, np.inf, np.inf
@@ -51,9 +50,6 @@ class Smoothed:
             length = 1.0 if part is self else self._length(plane, step, excess, change, width)
             plane = plane + length * step
             excess += change if length == 1 else length * change
-            STATS.append(
-                (len(self.rows), len(part.rows), float("%.1e" % width), round(length, 2), solved)
-            )
             if not solved and width < 0.02:  # many rows hover at the margin: cvxopt's strength
                 break
             if length < 0.9 or not solved:
@@ -63,11 +59,8 @@ class Smoothed:
             if width <= _NARROWEST or crowd <= enough:
                 break
             narrowing = _NARROWING if crowd < 0.8 * before or width > 0.1 else 10 * _NARROWING
-            zone, reach, width = (
-                width,
-                1.5 * width if len(excess) > 600 else np.inf,
-                width / narrowing,
-            )
+            reach = 1.5 * width if len(excess) > 600 else np.inf
+            zone, width = width, width / narrowing
         return Point(self.costs * np.clip(0.5 - excess / width, 0, 1), excess, plane), width
 
     def _first_guess(self) -> tuple[Vector, float]:
@@ -97,7 +90,7 @@ class Smoothed:
     def _descend(
         self, plane: Vector, excess: Vector, width: float, zone: float
     ) -> tuple[Vector, bool]:
-        """Newton steps. The first keeps the last stage's `zone`, and so predicts the new optimum."""
+        """Newton steps. The first keeps the last stage's `zone`, to predict the new optimum."""
         hessian_of_norm = penalty(self.points.width)
         pulls, pull, excess = np.zeros(len(excess)), self.pull.copy(), excess.copy()
         for _ in range(_STEPS_IN_A_STAGE):
@@ -113,7 +106,6 @@ class Smoothed:
             plane = plane + length * step
             change *= length
             excess += change
-            STATS.append(1)
             # Done when the step moves the zone's rows by a small part of its width.
             if zone == width and -(gradient @ step) < 1e-3 * hessian[-1, -1] * width**2:
                 return plane, True
@@ -123,8 +115,8 @@ class Smoothed:
     def _length(
         self, plane: Vector, step: Vector, excess: Vector, change: Vector, width: float
     ) -> float:
-        slope = plane[:-1] @ step[:-1] - self.pull @ step
-        return _line_search(excess, change, self.costs, width, slope, step[:-1] @ step[:-1])
+        slope = float(plane[:-1] @ step[:-1] - self.pull @ step)
+        return _line_search(excess, change, self.costs, width, slope, float(step[:-1] @ step[:-1]))
 
 
 @compiled

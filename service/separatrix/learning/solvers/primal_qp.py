@@ -7,7 +7,7 @@ from the current point. Eliminating ξ leaves one (d + 1)-square matrix to facto
 Munson, "Interior-point methods for massive support vector machines", 2002).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,8 +16,8 @@ import numpy as np
 from separatrix.learning.arrays import Indices, Mask, Vector
 from separatrix.learning.rows import Rows
 from separatrix.learning.solvers.cholesky import factorise
-from separatrix.learning.solvers.interior import NewtonSolver, Program, centre, minimise
-from separatrix.learning.solvers.rounding import Point, round_to_bounds
+from separatrix.learning.solvers.interior import NewtonSolver, Program, approach, centre
+from separatrix.learning.solvers.rounding import Point, Rounding
 
 _STIFFNESS = 1e6
 
@@ -37,12 +37,10 @@ class PrimalProgram:
     start: Point
     tick: Callable[[], None]
 
-    def solve(self, gap: float) -> Point:
-        """The plane and the alphas, to this absolute duality gap."""
-        interior = self._interior_point(gap)
-        return round_to_bounds(
-            interior, self.costs, lambda alphas, free: self._onto_margin(interior, alphas, free)
-        )
+    def solve(self, gap: float) -> list[Point]:
+        """Answers to this absolute duality gap."""
+        rounding = Rounding(self.signs, self.costs, self._onto_margin)
+        return rounding.answers(self._interior_points(gap))
 
     @cached_property
     def _penalty(self) -> Vector:
@@ -54,7 +52,7 @@ class PrimalProgram:
     def _combine(self, alphas: Vector) -> Vector:
         return self.points.combine(self.rows, self.signs * alphas)
 
-    def _interior_point(self, gap: float) -> Point:
+    def _interior_points(self, gap: float) -> Iterator[Point]:
         alphas, excess, plane = self.start
         size, count = len(plane), len(alphas)
         gradient = self._penalty * plane - self.pull
@@ -102,15 +100,18 @@ class PrimalProgram:
                 factorise=soft_solver,
             )
         scale = alphas.max() or min(self.costs.max(), float(plane[:-1] @ plane[:-1]) or np.inf)
-        product = max(duals @ room, scale * np.maximum(-excess[alphas == 0], 0).sum(), 10 * gap)
-        duals, room = centre(duals, room, scale, product / len(room))
-        result = minimise(program, room, duals, gap)
-        step = result.x[:size]
-        return Point(result.duals[:count], excess + self._margins(step), plane + step)
+        # A start that is far from feasible or from stationary must be as far from its bounds.
+        infeasible = scale * np.maximum(-excess[alphas == 0], 0).sum()
+        residual = (gradient - self._combine(alphas))[:-1]
+        product = max(duals @ room, infeasible, abs(residual @ plane[:-1]), 10 * gap) / len(room)
+        duals, room = centre(duals, room, scale, float(product))
+        for iterate in approach(program, room, duals, gap):
+            step = iterate.x[:size]
+            yield Point(iterate.duals[:count], excess + self._margins(step), plane + step)
 
-    def _onto_margin(self, interior: Point, alphas: Vector, free: Mask) -> Point | None:
+    def _onto_margin(self, snapped: Point, free: Mask) -> Point | None:
         """The method of multipliers, which needs no rank decision when free rows are dependent."""
-        _, excess, plane = interior
+        alphas, excess, plane = snapped
         residual = self._penalty * plane - self.pull - self._combine(alphas)
         if not free.any():
             step = -self._penalty * residual
@@ -118,7 +119,7 @@ class PrimalProgram:
             return Point(alphas, excess + self._margins(step), plane + step) if balanced else None
         self.tick()
         gram = self.points.gram(self.rows, free.astype(np.float64))
-        stiffness = _STIFFNESS * interior.alphas.max()
+        stiffness = _STIFFNESS * alphas.max()
         solve = factorise(stiffness * gram, self._penalty)
         for _ in range(4):
             step = solve(-residual - self._combine(stiffness * excess * free))

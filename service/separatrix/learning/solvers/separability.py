@@ -62,7 +62,7 @@ def separating_plane(points: Matrix, signs: Vector, tick: Callable[[], None]) ->
         holding, plane = _widest_plane(points, signs, rows, tick)
         margins = signs * (points @ plane[:-1] + plane[-1])
         if margins.min() > 0.5:
-            return plane / margins.min()
+            return plane / float(margins.min())
         worst = np.argsort(margins)[:batch]
         rows = np.union1d(rows if len(rows) < 8 * batch else holding, worst)
     raise OutOfPrecision

@@ -74,13 +74,12 @@ class Screen:
 
 @inlined
 def _reach(
-    row: int, beta: Vector, lower: Vector, upper: Vector, residuals: Vector
+    row: np.uint64, beta: Vector, lower: Vector, upper: Vector, residuals: Vector
 ) -> tuple[float, float]:
     """The row's residual as a riser and as a faller; out of all reach where it is at that bound."""
     residual = residuals[row]
-    return residual - 1e300 * (beta[row] >= upper[row]), residual + 1e300 * (
-        beta[row] <= lower[row]
-    )
+    rising = residual - 1e300 * (beta[row] >= upper[row])
+    return rising, residual + 1e300 * (beta[row] <= lower[row])
 
 
 @compiled
@@ -193,7 +192,7 @@ def optimise(
             widest = max(widest, np.float32(gap).view(np.int32))
         down = best & _INDEX_MASK
         violation = np.int32(widest).view(np.float32)
-        goal = goal if steps else max(goal, cut * violation)
+        goal = goal if steps else max(goal, cut * float(violation))
         if violation < goal or fall[down] < 0 or not top > local[down]:
             break
         rising, falling = rows[up], rows[down]

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
 from separatrix.learning.kernels import Kernel
 from separatrix.learning.solvers.kernel_svm import solve_dual
 from separatrix.learning.solvers.linear_svm import solve_linear
@@ -36,4 +34,5 @@ def solve_svm(problem: Problem, kernel: Kernel | None, tick: Callable[[], None])
 
 def _solve_wide(problem: Problem, tick: Callable[[], None]) -> Solution:
     solution = solve_dual(problem, None, tick)
-    return replace(solution, weights=np.multiply(problem.signs, solution.alphas) @ problem.points)
+    assert solution.alphas is not None
+    return replace(solution, weights=(problem.signs * solution.alphas) @ problem.points)
