@@ -42,6 +42,21 @@ def test_missing_cells_may_be_dropped_or_refused():
     assert "row 1 (line 3), column 'mass' is missing" in refusal(read, BIRDS, missing="error")
 
 
+@pytest.mark.parametrize("heading", [",Unnamed: 0", "Unnamed: 0.1,Unnamed: 0", ",index", ",No."])
+def test_row_numbers_that_were_saved_twice_are_no_feature(heading):
+    text = f"{heading},u,label\n0,0,7,a\n1,1,5,a\n2,2,9,b\n"
+    assert read(text).points.tolist() == ask(trained(text), text) == [[7], [5], [9]]
+
+
+def test_an_index_that_measures_something_is_a_feature():
+    assert read("index,label\n20,a\n25,a\n31,b\n").feature_names == ("index",)
+
+
+def test_a_code_matches_when_it_was_saved_as_a_float():
+    model = trained("zone,label\n10,a\n200,b\n", text_columns="zone")
+    assert ask(model, "zone\n200.0\n10.0\n") == [[0, 1], [1, 0]]
+
+
 def test_a_fold_is_filled_in_from_its_own_rows():
     dataset = read("u,c,y\n1,p,0\n,,0\n3,p,1\n50,q,1\n60,q,0\n86,q,0\n,,1\n")
     assert dataset.points[1].tolist() == [40, 0, 1]
@@ -58,6 +73,8 @@ def test_a_fold_is_filled_in_from_its_own_rows():
         ("a,b,y\n1,2,0\n3,4,1\n", {"label_column": "A"}, 0, "label_column"),
         ("1,2,0\n3,4,1\n", {"label_column": "1"}, 1, "label_column"),
         ("x,Class,y\n1,2,0\n3,4,1\n", {}, 1, "name"),
+        ("x,y\n1,0\n3,1\n4,2\n", {}, 1, "name"),
+        ("x,y,kind\n1,2,p\n3,4,q\n5,1,q\n", {}, 2, "only_text_column"),
         ("kind,u\np,2\nq,4\n", {}, 0, "only_text_column"),
         ("who,kind,u\nAl,p,2\nBo,q,4\nCy,q,5\n", {}, 1, "only_text_column"),
         ("T,2,8\nI,5,12\nT,4,11\n", {}, 0, "only_text_column"),
@@ -75,7 +92,11 @@ def test_the_label_is_chosen_by_rule(text, query, position, rule):
     [
         ("kind,sex,year\np,m,2007\nq,f,2008\n", {}, "The columns are 'kind', 'sex', 'year'"),
         ("u,v\n1,2\n3,4\n", {}, "Set label_column"),
-        ("x,y,kind\n1,2.5,p\n3,4.5,q\n5,1.5,q\n", {}, "measurements"),
+        ("u,y,kind\n1,2.5,p\n3,4.5,q\n5,1.5,q\n", {}, "measurements"),
+        ("x,y,xor\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n", {}, "Set label_column"),
+        ("x,y,group\n1,2,0\n3,4,0\n5,6,1\n", {}, "Set label_column"),
+        ("class,u\np,1\nq,2\nTotal,3\n", {}, "'Total' at row 2 (line 4)"),
+        ("u,y\n1,yes\n2,yes\u200b\n3,no\n4,yes\n", {}, "only in letter case or spacing"),
         (BIRDS, {"label_column": "lable"}, "Did you mean 'label'?"),
         (BIRDS, {"columns": "mass,9"}, "no such column"),
         ("u,y\n1,0\n2,1\n3,oops\n", {}, "'oops' at row 2"),

@@ -102,6 +102,11 @@ def test_the_dialect_is_reported():
         ("u;label\n1,234;0\n2,500;1\n", "Set decimal"),
         ("u;label\n1.5;0\n2,5;1\n3.5;1\n", "'2,5' at row 1"),
         ("u,v,label\n$5,1,0\n$6,2,0\n$7,3,1\n", "no symbol or unit"),
+        ("u;label\n1.200;0\n950;1\n", "'1.200' is ambiguous"),
+        ("400,410,kind\n" + "0.1,0.2,p\n0.4,0.3,q\n" * 2, "'kind' is in no other row"),
+        (CLEAN.replace("\n", ""), "--data-binary"),
+        ("1 1:2 2:3\n0 1:4 2:5\n", "looks like text/x-libsvm"),
+        ('{"points": [[1], [2]], "labels": [0, 1]}', "looks like application/json"),
         ("u,u,label\n" + ROWS, "both named 'u'"),
         ("0,1,2\n" + "1,1,0\n2,2,1\n" * 3, "header=true"),
     ],
@@ -125,6 +130,17 @@ def test_pandas_default_names_are_a_header():
 
 def test_one_column_of_decimal_commas_is_one_column():
     assert ask(trained("u;y\n1,5;0\n2,5;1\n"), "1,5\n2,25\n") == [[1.5], [2.25]]
+    assert ask(trained("u,y\n1,0\n2,1\n"), "u\n1,5\n2,25\n") == [[1.5], [2.25]]
+
+
+def test_a_skipped_row_of_one_empty_cell_is_reported():
+    warnings = []
+    ask(trained("u,y\n1,0\n2,1\n"), 'u\n1\n""\n2\n', warn=warnings.append)
+    assert warnings == ["Skipped 1 row of empty cells."]
+
+
+def test_a_rare_class_in_the_first_row_is_no_header():
+    assert len(read("1,2,rare\n" + "3,4,p\n5,6,q\n" * 99 + "1,3,rare\n").points) == 200
 
 
 @pytest.mark.parametrize("charset", ["windows-1252", "utf-16"])

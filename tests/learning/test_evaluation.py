@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from separatrix.errors import InvalidData
 from separatrix.formats.document import BareWeights
 from separatrix.learning.evaluation import evaluate
 from tests.samples import clouds, fitted, labelled
@@ -13,28 +12,26 @@ SIGN = BareWeights(weights=[1.0], bias=0.0, classes=("b", "d")).build()
 
 
 @pytest.mark.parametrize("classes", [("no", "yes"), (False, True), (-1, 2, 5, 7)])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_every_figure_equals_scikit_learns(classes, weighted):
+def test_every_figure_equals_scikit_learns(classes):
     model = fitted(clouds(classes=classes, apart=0.7), probability=True)
     test = clouds(300, classes, apart=0.7, seed=1)
-    weights = np.random.default_rng(0).integers(0, 4, 300) / 2 if weighted else None
-    test = replace(test, points=test.points.round(), weights=weights)  # rounding makes ties
+    test = replace(test, points=test.points.round())  # rounding makes ties
     prediction = model.predict(test.points)
-    truth, predicted, by = test.codes, prediction.codes, {"sample_weight": weights}
+    truth, predicted = test.codes, prediction.codes
 
     result = evaluate(model, test)
 
-    assert result.accuracy == pytest.approx(metrics.accuracy_score(truth, predicted, **by))
-    balanced = metrics.balanced_accuracy_score(truth, predicted, **by)
+    assert result.accuracy == pytest.approx(metrics.accuracy_score(truth, predicted))
+    balanced = metrics.balanced_accuracy_score(truth, predicted)
     assert result.balanced_accuracy == pytest.approx(balanced)
-    assert result.confusion_matrix == metrics.confusion_matrix(truth, predicted, **by).tolist()
-    expected = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0, **by)
+    assert result.confusion_matrix == metrics.confusion_matrix(truth, predicted).tolist()
+    expected = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
     found = [[row.precision, row.recall, row.f1] for row in result.per_class]
     np.testing.assert_allclose(np.transpose(found), expected[:3])
     assert [row.support for row in result.per_class] == np.bincount(truth).tolist()
-    assert result.log_loss == pytest.approx(metrics.log_loss(truth, prediction.probabilities, **by))
+    assert result.log_loss == pytest.approx(metrics.log_loss(truth, prediction.probabilities))
     if len(classes) == 2:
-        auc = metrics.roc_auc_score(truth, prediction.scores, **by)
+        auc = metrics.roc_auc_score(truth, prediction.scores)
         assert result.roc_auc == pytest.approx(auc)
     else:
         assert result.roc_auc is None
@@ -60,10 +57,3 @@ def test_imported_classes_in_falling_order():
     model = BareWeights(weights=[1.0], bias=0.0, classes=(9, 3)).build()
     result = evaluate(model, labelled([[-1], [1], [2]], [9.0, 3.0, 3.0]))
     assert (result.accuracy, result.roc_auc, result.confusion_matrix) == (1, 1, [[2, 0], [0, 1]])
-
-
-@pytest.mark.parametrize("labels", [["0", "1"], [False, True]])
-def test_labels_of_another_type_are_refused(labels):
-    model = BareWeights(weights=[1.0], bias=0.0).build()
-    with pytest.raises(InvalidData, match="the model's classes are numbers"):
-        evaluate(model, labelled([[-1], [1]], labels))

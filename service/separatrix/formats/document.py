@@ -107,6 +107,11 @@ def _read_document(root: simdjson.Object) -> ModelDocument:
 
 
 def _read_weights(root: simdjson.Object, limits: Limits) -> BareWeights:
+    if "id" in root:
+        raise InvalidDocument(
+            "This is a model's description, which doesn't hold the whole model. Send the file "
+            "that /v1/models/{id}/export gives, or only `weights`, `bias` and `classes`."
+        )
     if "weights" not in root:
         raise InvalidDocument(
             "The model has neither `format` nor `weights`. Send an exported document, or "

@@ -45,6 +45,13 @@ _OPENINGS: dict[Format, re.Pattern[bytes]] = {
         rb"(\xef\xbb\xbf)?(\s|#[^\r\n]*+|[-+.\d]++(?=\s))*+(\d+:[-+.\deE]++\s*+)++(#|$|[-+.\d]+\s)"
     ),
 }
+_NOT_TABLES = {
+    "application/x-npy": _OPENINGS["npy"],
+    "application/json": re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"'),
+    "text/x-libsvm": re.compile(
+        rb"(\xef\xbb\xbf)?[-+.\d]++([ \t]++\d++:[-+.\deE]++){2,}\s*?[\r\n#]"
+    ),
+}
 _LINE_END = re.compile(rb"\r\n?|\n")
 # Python has these codecs, but no file is saved in them.
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
@@ -76,6 +83,25 @@ def format_of(body: Body) -> Format:
         f"The Content-Type {cause}. Send one of {', '.join(MEDIA_TYPES)} (with curl: "
         "-H 'Content-Type: application/json'), or upload a file as the multipart field 'file'."
     )
+
+
+def refuse_if_not_a_table(body: Body) -> None:
+    """LIBSVM lines would pass for a table of text, with spaces between its cells."""
+    for media_type, opening in _NOT_TABLES.items():
+        if opening.match(body.content):
+            raise UnsupportedMediaType(
+                f"The body was sent as a table, but it looks like {media_type}. Send that "
+                "Content-Type; or, if it is a table, set delimiter."
+            )
+
+
+def refuse_one_line(body: Body) -> None:
+    """A file to train on has several rows."""
+    if len(body.content) and not _LINE_END.search(body.content):
+        raise MalformedBody(
+            "The file is all on one line. Put each row on a line of its own. With curl, send it "
+            "by --data-binary: -d drops the line ends."
+        )
 
 
 def utf8_text(body: Body, charset: str | None) -> bytes:

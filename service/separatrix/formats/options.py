@@ -90,7 +90,8 @@ def reading_options(settings: Mapping[str, Any], form: str) -> ReadingOptions:
 
 
 def training_spec(settings: Mapping[str, Any], limits: Limits) -> Spec:
-    spec = _validated(_SPEC, {name: settings[name] for name in settings if name in SPEC_SETTINGS})
+    given = {name: _whole(value) for name, value in settings.items() if name in SPEC_SETTINGS}
+    spec = _validated(_SPEC, given)
     if isinstance(spec, PerceptronSpec):
         limits.check("max_epochs", spec.max_epochs, "epochs (max_epochs)")
     return spec
@@ -107,6 +108,12 @@ def checked_names(names: list[str], features: int) -> tuple[str, ...]:
         fault = f"has {quoted(name)} more than once" if uses > 1 else "has an empty name"
         raise InvalidSetting(f"feature_names {fault}. Give each feature a name of its own.")
     return tuple(names)
+
+
+def _whole(value: Any) -> Any:
+    """To JSON Schema, 2.0 and 1e3 are integers."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole else value
 
 
 def _from_query(name: str, text: str) -> Any:
@@ -161,5 +168,5 @@ def _explain(problems: list[Any], settings: Mapping[str, Any]) -> str:
     inner = "".join(f".{part}" for part in path[1:] if part in SearchGrid.model_fields)
     wanted = dict.fromkeys(problem["msg"].removeprefix("Input should be ") for problem in deepest)
     sent = first["input"]
-    shown = f"the string {quoted(sent)}" if isinstance(sent, str) else quoted(sent)[1:-1]
+    shown = f"the string {quoted(sent)}" if isinstance(sent, str) else quoted(sent)
     return f"{name}{inner} can't take {shown}. Expected: {', or '.join(wanted)}."

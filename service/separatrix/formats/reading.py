@@ -11,7 +11,13 @@ from separatrix.errors import InvalidData, InvalidSetting, UnsupportedMediaType
 from separatrix.formats import options as settings
 from separatrix.formats.json_points import plain_points, read_labels, read_matrix, read_weights
 from separatrix.formats.json_text import JsonList, parse_object
-from separatrix.formats.media import Body, format_of, utf8_text
+from separatrix.formats.media import (
+    Body,
+    format_of,
+    refuse_if_not_a_table,
+    refuse_one_line,
+    utf8_text,
+)
 from separatrix.formats.npy import read_npy_query, read_npy_training
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Columns, Query, Rows, Warn
@@ -99,6 +105,8 @@ def describe_columns(body: Body, query: Mapping[str, str], limits: Limits) -> Co
 def _open(body: Body, query: Mapping[str, str], known: Collection[str]) -> _Request:
     form: str = format_of(body)
     settings.refuse_unknown(query, set(known) - {"points", "labels", "records"})
+    if form == "csv" and "delimiter" not in query:
+        refuse_if_not_a_table(body)
     in_body = {}
     if form == "json":
         in_body = parse_object(utf8_text(body, query.get("charset")))
@@ -120,6 +128,8 @@ def _training_set(body: Body, request: _Request, limits: Limits) -> Dataset:
         return Dataset(points, *read_labels(fields.get("labels"), len(points), limits))
     if form == "npy":
         return read_npy_training(body.content, limits)
+    if form != "records":
+        refuse_one_line(body)
     if form == "libsvm":
         from separatrix.formats.libsvm import read_libsvm_training
 

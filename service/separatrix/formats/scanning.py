@@ -172,7 +172,7 @@ def rewrite_rows(
             at += 1
         at += 1
         if size - written == cells:
-            size, blank_rows = written, blank_rows + (cells > 1)
+            size, blank_rows = written, blank_rows + (cells > 1 or text[row_start] == QUOTE)
         elif cells != width:
             return row_start, size, rows, blank_rows, cells
         else:

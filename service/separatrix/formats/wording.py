@@ -16,8 +16,10 @@ _KINDS = {
 
 
 def quoted(value: object) -> str:
+    """Only a string gets quotes, so that 0 and '0' can be told apart."""
     text = value if isinstance(value, str) else json.dumps(value)
-    return repr(text if len(text) <= 40 else text[:39] + "…")
+    short = text if len(text) <= 40 else text[:39] + "…"
+    return repr(short) if isinstance(value, str) else short
 
 
 def listed(values: Sequence[object], most: int = 30) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 
 from separatrix.errors import InvalidData
 from separatrix.formats.labels import Labels, check_class_count, sorted_labels
-from separatrix.formats.tables.spelling import category_key
+from separatrix.formats.tables.spelling import category_key, folded
 from separatrix.formats.tables.table import Cells, blanked, distinct_texts, positions_in
 from separatrix.formats.wording import quoted
 from separatrix.learning.arrays import Indices, Mask
@@ -25,6 +25,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,100}").fullmatch
 _DECIMAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?").fullmatch
 _ZERO_PADDED = re.compile(r"0[0-9]+").fullmatch
 _BOOLEANS = {"true": True, "false": False}
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 class Categories(NamedTuple):
@@ -77,7 +78,7 @@ def read_label_cells(cells: Cells, rows: Indices | None, as_text: bool, limits: 
     else:
         spellings = [unicodedata.normalize("NFC", spelling) for spelling in spellings]
         values = spellings if as_text else _typed(spellings) or spellings
-        if not as_text and values is spellings and (slip := _slip(spellings, np.bincount(codes))):
+        if not as_text and values is spellings and (slip := _slip(spellings, codes)):
             code, cause = slip
             raise InvalidData(
                 f"The label {quoted(spellings[code])} at {place(int(np.argmax(codes == code)))} "
@@ -118,8 +119,11 @@ def _typed(spellings: list[str]) -> Sequence[Label] | None:
     return None
 
 
-def _slip(spellings: list[str], counts: Indices) -> tuple[int, str] | None:
+def _slip(spellings: list[str], codes: Indices) -> tuple[int, str] | None:
     """A label that looks like a typing error, and why. It would become a class of its own."""
+    counts, last = np.bincount(codes), int(codes[-1])
+    if len(counts) > 2 and counts[last] == 1 and folded(spellings[last]) in _SUMMARIES:
+        return last, "looks like a summary of the rows above it"
     words = [code for code, spelling in enumerate(spellings) if not _DECIMAL(spelling)]
     if words and counts.sum() > 2 and counts[words].sum() <= max(1, counts.sum() / 20):
         return words[0], "is not a number, in a column of numbers"

@@ -17,12 +17,15 @@ from separatrix.formats.tables.matching import model_columns
 from separatrix.formats.tables.pieces import Piece, cut, parse
 from separatrix.formats.tables.spelling import LABEL_NAMES, MISSING_NUMBER, folded, number_pattern
 from separatrix.formats.tables.table import Cells, Table
+from separatrix.formats.wording import quoted
 from separatrix.learning.columns import Delimiter
 from separatrix.learning.model import Model
 from separatrix.limits import Limits
 
 _is_plain = re.compile(r"([-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?)?").fullmatch
 _suits_a_point = re.compile(number_pattern(".")).fullmatch
+_suits_a_comma = re.compile(number_pattern(",")).fullmatch
+_may_be_grouped = re.compile(r"-?[1-9][0-9]{0,2}[.][0-9]{3}").fullmatch
 
 
 def read_delimited(
@@ -41,6 +44,8 @@ def read_delimited(
     if not rows:
         raise InvalidData("The table has a header and no rows. Send some rows below it.")
     seen = [row.cells for row in sample if row.start >= start and len(row.cells) == len(headings)]
+    if delimiter == ";" and not (options.decimal or model):
+        _refuse_grouping(seen)
     place = partial(_row_place, text, start, delimiter, rows)
     columns = _columns(pieces, headings, seen[-20:], options, place, text.find(b".", start) >= 0)
     blank_rows = sum(piece.blank_rows for piece in pieces)
@@ -48,11 +53,31 @@ def read_delimited(
 
 
 def _delimiter(text: bytes, model: Model | None) -> Delimiter:
-    encoding = model.encoding if model else None
     found = find_delimiter(text)
-    if found == "," and encoding and encoding.decimal == "," and len(encoding.columns) == 1:
-        return encoding.delimiter or found  # 1,5 alone on a line is one number
-    return found
+    if found != "," or not model or len(columns := model_columns(model)) > 1:
+        return found
+    # 1,5 alone on a line is one number, below the column's name or after training on the like.
+    if [row.cells for row in sample_rows(text, ",")[:1]] == [[columns[0].name]]:
+        return ";"
+    encoding = model.encoding
+    return (encoding.delimiter if encoding and encoding.decimal == "," else None) or found
+
+
+def _refuse_grouping(seen: list[list[str]]) -> None:
+    """Where cells are set apart by semicolons, 1.200 above 950 is likely to be the larger."""
+    if any(_shows_its_mark(cell) for row in seen for cell in row):
+        return
+    for column in zip(*seen, strict=True):
+        grouped = list(filter(_may_be_grouped, column))
+        if grouped and any(map(str.isdigit, column)):
+            raise InvalidData(
+                f"{quoted(grouped[0])} is ambiguous: its point may set off decimals or thousands. "
+                "Set decimal=. or decimal=, to say which is the decimal mark."
+            )
+
+
+def _shows_its_mark(cell: str) -> bool:
+    return bool(_suits_a_point(cell)) != bool(_suits_a_comma(cell))
 
 
 def _columns(

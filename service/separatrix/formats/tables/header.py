@@ -1,5 +1,7 @@
 """Where a table's data starts: below any titles, and below the header if there is one."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ from separatrix.formats.tables.spelling import LABEL_NAMES, MISSING_NUMBER, fold
 from separatrix.formats.wording import counted, quoted
 
 _JUDGED_ROWS = 12
+_is_decimal = re.compile(r"-?[0-9]+([.][0-9]+)?").fullmatch
 
 
 class Layout(NamedTuple):
@@ -85,6 +88,12 @@ class _Sample:
                 "column of numbers, and numbers too. If it is row 0 of the data, correct that "
                 "cell; if it is the header, set header=true."
             )
+        if values and (lone := self._lone_word(at)):
+            raise InvalidData(
+                f"Line {line_at(self.text, self.rows[at].start):,} may be a header that names "
+                f"columns by rising numbers, since {quoted(lone)} is in no other row. Set "
+                "header=true or header=false."
+            )
         if any(self.numeric):
             return bool(words)
         recurring = sum(self._recurs(at, column) for column in range(len(cells)))
@@ -136,6 +145,20 @@ class _Sample:
     def _recurs(self, at: int, column: int) -> bool:
         cell = self.rows[at].cells[column : column + 1]
         return any(row.cells[column : column + 1] == cell for row in self.rows[at + 1 :])
+
+    def _lone_word(self, at: int) -> str | None:
+        """Years or wavelengths may head the features, and then only the label has a name."""
+        cells, below = self.rows[at].cells, self.rows[at + 1 :]
+        numbers = [float(cell) for cell in self._values(cells) if _is_decimal(cell)]
+        if self.expected or len(numbers) < 2 or numbers != sorted(set(numbers)):
+            return None
+        for column, cell in enumerate(cells):
+            others = Counter(row.cells[column] for row in below if len(row.cells) > column)
+            are_classes = len(others) > 1 and 2 * len(others) <= others.total()
+            is_word = cell not in MISSING_NUMBER and not is_value(cell)
+            if are_classes and is_word and self.text.find(cell.encode(), below[0].start) < 0:
+                return cell
+        return None
 
     def _counts_columns(self, at: int) -> bool:
         """pandas heads unnamed columns 0, 1, 2 and so on, which could also be a point."""

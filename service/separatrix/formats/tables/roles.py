@@ -16,7 +16,9 @@ from separatrix.formats.wording import quoted
 from separatrix.learning.columns import LabelColumn
 from separatrix.learning.threads import cores
 
-_UNNAMED = re.compile(r"(Unnamed: 0(\.\d+)?|\.\.\.1|#)?").fullmatch
+# What pandas and readr call a first column that had no name, each time that it is saved again.
+_ONCE_UNNAMED = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1").fullmatch
+_COUNTER_NAMES = ("index", "row", "rownames", "rownumber", "row number", "no", "nr")
 _FRACTION = r"^[-+]?\d*[.,]\d*[1-9]\d*([eE](-\d+|\+0+))?$"
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)").fullmatch
 
@@ -39,16 +41,21 @@ def choose_label(table: Table, kinds: Mapping[Cells, Kind], options: ReadingOpti
         _refuse_measurements(table, table.columns[guess.position])
         return guess
     raise InvalidSetting(
-        "It isn't clear which column holds the labels: none is named label, class, target or y, "
-        f"and none is the only text column. Set label_column to one of them. {table.listing}",
+        "It isn't clear which column holds the labels: none is named label, class or target, or "
+        "y apart from x, and none is the only text column. "
+        f"Set label_column to one of them. {table.listing}",
         columns=[cells.name[:100] for cells in table.columns[:1000]],
     )
 
 
 def guess_label(table: Table, kinds: Mapping[Cells, Kind]) -> LabelColumn | None:
     for name in LABEL_NAMES:
-        if cells := table.named(name):
+        if not (cells := table.named(name)):
+            continue
+        if not _may_be_a_coordinate(table, kinds, cells):
             return LabelColumn(name=cells.name, position=cells.position, chosen_by="name")
+        if distinct_count(cells) <= 2:  # as likely the classes
+            return None
     texts = [cells for cells in table.columns if kinds[cells] == "text"]
     if len(texts) == 1:
         name, position = texts[0].name, texts[0].position
@@ -66,6 +73,14 @@ def distinct_count(cells: Cells) -> int:
     return pl.Series(cells.plain_numbers).drop_nans().n_unique()
 
 
+def _may_be_a_coordinate(table: Table, kinds: Mapping[Cells, Kind], cells: Cells) -> bool:
+    """As the y of `x,y,colour` is."""
+    at = table.columns.index(cells)
+    names = [folded(other.name) for other in table.columns[max(at - 1, 0) : at + 1]]
+    followed = any(kinds[other] in ("number", "text") for other in table.columns[at + 1 :])
+    return names == ["x", "y"] and kinds[cells] == "number" and followed
+
+
 def _refuse_measurements(table: Table, cells: Cells) -> None:
     """A y that is a coordinate, or a last column that is a feature, would train nonsense."""
     distinct = cells.text.unique().drop_nulls()
@@ -79,11 +94,19 @@ def _refuse_measurements(table: Table, cells: Cells) -> None:
 
 def _kind(cells: Cells, table: Table) -> Kind:
     kind = _contents(cells)
-    if table.header and cells.position == 0 and _UNNAMED(cells.heading) and _are_whole(cells):
+    unnamed = _ONCE_UNNAMED(cells.heading) or (cells.position == 0 and cells.heading in ("", "#"))
+    if table.header and unnamed and _are_whole(cells):
         return "row_numbers"
     if kind == "number" and _ID_NAME(cells.heading) and _are_whole(cells):
         return "identifiers" if distinct_count(cells) == table.rows else kind
+    if folded(cells.heading) in _COUNTER_NAMES and _counts_up(cells):
+        return "identifiers"
     return "identifiers" if kind == "text" and is_identifier(cells.text) else kind
+
+
+def _counts_up(cells: Cells) -> bool:
+    numbers = cells.plain_numbers
+    return numbers is not None and len(numbers) > 2 and bool((np.diff(numbers) == 1).all())
 
 
 def _are_whole(cells: Cells) -> bool:

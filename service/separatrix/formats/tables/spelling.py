@@ -40,12 +40,18 @@ is_value = re.compile(f"{QUANTITY}|{DATE}").match
 """Whether a cell is a number or a date, and so no column's name."""
 
 
+_SPACING = str.maketrans("_", " ", "\u00ad\u200b\u200e\u200f\u2060\ufeff")
+_WHOLE_FLOAT = re.compile(r"(-?[0-9]+)[.]0").fullmatch
+
+
 def folded(name: str) -> str:
     """What is left of a name or category when letter case and spacing don't count."""
-    plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ")
+    plain = unicodedata.normalize("NFKC", name).casefold().translate(_SPACING)
     return " ".join(plain.split()).removesuffix(".")
 
 
 def category_key(text: str) -> str:
     """Case counts in short codes, such as the genotypes Aa and AA."""
+    if whole := _WHOLE_FLOAT(text):  # how pandas saves a column of codes that has gaps
+        return whole[1]
     return folded(text) if len(text) > 2 else text
