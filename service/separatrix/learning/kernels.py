@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from separatrix.learning import lanes
 from separatrix.learning.arrays import Indices, RealMatrix, RealMatrixOut, Reals, Vector, VectorOut
-from separatrix.learning.compiled import compiled
+from separatrix.learning.compiled import compiled, inlined
 from separatrix.learning.threads import cores
 
 # RBF from differences is exact wherever the points lie. From dot products it takes half the work
@@ -16,7 +16,10 @@ from separatrix.learning.threads import cores
 _RBF_BY_DIFFERENCES, _RBF_BY_PRODUCTS, _POLYNOMIAL = range(3)
 _SAFE_EXPONENT = 128.0
 _FEW_FEATURES = 6
+_MANY_FEATURES = 160
+"""With more that are not zero, a tile outgrows the nearest cache, and BLAS is faster."""
 _ROWS_IN_CACHE = 64
+_ROWS_FOR_BLAS = 256
 _LOG2_E = math.log2(math.e)
 
 
@@ -47,6 +50,12 @@ class Basis:
         columns = points.shape[1] * (2 if form == _RBF_BY_DIFFERENCES else density)
         self.row_cost = len(self._norms) * (columns + 20) * points.itemsize / 160
         """Roughly the nanoseconds that one point takes."""
+        self._columns: RealMatrix | None = None
+        self._fewest_rows = 1
+        if form != _RBF_BY_DIFFERENCES and columns > _MANY_FEATURES and density > 0.3:
+            tiles = self._tiles.reshape(-1, points.shape[1], self._tiles.shape[1])
+            self._columns = tiles.transpose(1, 0, 2).reshape(points.shape[1], -1)
+            self._fewest_rows = _ROWS_FOR_BLAS // 2
 
     def values(self, points: RealMatrix, rows: Indices) -> RealMatrix:
         """k(z, x) as (rows, vectors), and then some columns of padding."""
@@ -55,7 +64,7 @@ class Basis:
         def fill(part: slice) -> None:
             self._evaluate(points, rows[part], self._norms[:0], np.empty(0), values[part])
 
-        cores.split(fill, len(rows), self.row_cost)
+        cores.split(fill, len(rows), self.row_cost, self._fewest_rows)
         return values
 
     def sums(self, points: RealMatrix, rows: Indices, coefficients: Vector) -> Vector:
@@ -67,13 +76,23 @@ class Basis:
         def fill(part: slice) -> None:
             self._evaluate(points, rows[part], padded, sums[part], self._tiles[:0])
 
-        cores.split(fill, len(rows), self.row_cost)
+        cores.split(fill, len(rows), self.row_cost, self._fewest_rows)
         return sums
 
     def _evaluate(
         self, points: RealMatrix, rows: Indices, weights: Reals, sums: Vector, values: RealMatrix
     ) -> None:
-        _evaluate(self._tiles, self._norms, *self._formula, points, rows, weights, sums, values)
+        if self._columns is None:
+            _evaluate(self._tiles, self._norms, *self._formula, points, rows, weights, sums, values)
+            return
+        for at in range(0, len(rows), _ROWS_FOR_BLAS):
+            part = slice(at, at + _ROWS_FOR_BLAS)
+            chosen = points[rows[part]]
+            block = np.matmul(chosen, self._columns, out=values[part] if len(values) else None)
+            lengths = np.einsum("ij,ij->i", chosen, chosen)
+            _finish_block(block, self._norms, lengths, self._tiles.shape[1], *self._formula)
+            if not len(values):
+                sums[part] = block @ weights
 
 
 @compiled
@@ -99,6 +118,37 @@ def _tile(points: RealMatrix, rows: Indices, width: int) -> tuple[RealMatrix, Re
         norms[vector] = norm
         longest = max(longest, norm)
     return tiles, norms, filled / max(len(rows) * features, 1), longest
+
+
+@inlined
+def _finish(summed: Any, form: int, gamma: float, coef0: float, degree: int) -> Any:
+    """Kernel values, from lanes of x·z for a polynomial and of ‖x − z‖² for RBF."""
+    if form != _POLYNOMIAL:
+        return lanes.exp2(summed * (-gamma * _LOG2_E))
+    result = base = summed * gamma + coef0
+    for _ in range(degree - 1):
+        result = result * base
+    return result
+
+
+@compiled
+def _finish_block(
+    products: RealMatrixOut,
+    norms: Reals,
+    lengths: Reals,
+    width: int,
+    form: int,
+    gamma: float,
+    coef0: float,
+    degree: int,
+) -> None:
+    for row in range(len(products)):
+        for vector in range(0, len(norms), width):
+            at = row * len(norms) + vector
+            summed = lanes.load(products, at)
+            if form == _RBF_BY_PRODUCTS:
+                summed = summed * -2.0 + lanes.load(norms, vector) + lengths[row]
+            lanes.store(products, at, _finish(summed, form, gamma, coef0, degree))
 
 
 @compiled
@@ -146,14 +196,9 @@ def _evaluate(
                     for entry in range(counts[slot]):
                         feature = lanes.load(tiles, tile + columns[slot, entry] * width)
                         summed = summed + feature * entries[slot, entry]
-                if form == _POLYNOMIAL:
-                    result = base = summed * gamma + coef0
-                    for _ in range(degree - 1):
-                        result = result * base
-                else:
-                    if form == _RBF_BY_PRODUCTS:
-                        summed = summed * -2.0 + lanes.load(norms, vector) + lengths[slot]
-                    result = lanes.exp2(summed * (-gamma * _LOG2_E))
+                if form == _RBF_BY_PRODUCTS:
+                    summed = summed * -2.0 + lanes.load(norms, vector) + lengths[slot]
+                result = _finish(summed, form, gamma, coef0, degree)
                 if len(values):
                     lanes.store(values, (first + slot) * len(norms) + vector, result)
                 else:

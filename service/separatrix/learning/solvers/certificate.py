@@ -66,10 +66,12 @@ def certify(
     bias = _bias(problem.signs, problem.costs, alphas, sums)
     scores = sums + bias
     squared_norm = dual_norm if weights is None else float(weights @ weights)
-    objective, violations = _primal(problem.signs, problem.costs, alphas, scores, squared_norm)
+    objective, stretch, violations = _primal(
+        problem.signs, problem.costs, alphas, scores, squared_norm
+    )
     imbalance = abs(alphas @ problem.signs) * (1 + abs(bias))
     excess = abs(objective - (alphas.sum() - dual_norm / 2)) + imbalance
-    gap = float(excess / objective) if 0 < objective < math.inf else math.inf
+    gap = max(float(excess / objective), stretch - 1) if 0 < objective < math.inf else math.inf
     return Certified(alphas, scores, bias, weights, squared_norm, objective, gap, violations)
 
 
@@ -100,12 +102,12 @@ def _bias(signs: Vector, costs: Vector, alphas: Vector, sums: Vector) -> float:
 @compiled
 def _primal(
     signs: Vector, costs: Vector, alphas: Vector, scores: Vector, squared_norm: float
-) -> tuple[float, Vector]:
-    """The primal objective, and each row's violation of the optimality conditions.
+) -> tuple[float, float, Vector]:
+    """The primal objective, the stretch that it took, and each row's violation.
 
     A huge or infinite C magnifies the round-off in a margin that should be 1. So the objective is
     also taken with f stretched just enough to restore those margins; either value bounds the
-    optimum from above.
+    optimum from above. The model itself is not stretched, so the gap is at least the stretch.
     """
     violations = np.empty(len(signs))
     least = 1.0
@@ -121,4 +123,4 @@ def _primal(
         margin = signs[row] * scores[row]
         plain += 0.0 if margin >= 1 else costs[row] * (1 - margin)
         stretched += 0.0 if stretch * margin >= 1 else costs[row] * (1 - stretch * margin)
-    return min(plain, stretched), violations
+    return min(plain, stretched), stretch if stretched < plain else 1.0, violations

@@ -1,10 +1,15 @@
 """Rows that repeat are solved as one row with their summed cost."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from separatrix.learning.arrays import Indices, Matrix, Vector
 from separatrix.learning.compiled import compiled
-from separatrix.learning.solvers.problem import Problem
+from separatrix.learning.solvers.problem import Problem, Solution
+
+_SAMPLE = 500
 
 
 def first_occurrences(points: Matrix, tags: Vector) -> Indices:
@@ -12,23 +17,32 @@ def first_occurrences(points: Matrix, tags: Vector) -> Indices:
     return _first_occurrences(points, tags, 1 / np.sqrt(np.arange(points.shape[1]) + np.pi))
 
 
-class Merged:
-    def __init__(self, problem: Problem) -> None:
-        first = first_occurrences(problem.points, problem.signs)
-        is_first = first == np.arange(len(first))
-        self.kept = np.flatnonzero(is_first)
-        self.groups = (np.cumsum(is_first) - 1)[first]
-        costs = np.bincount(self.groups, problem.costs)
-        self.problem = Problem(problem.points[self.kept], problem.signs[self.kept], costs)
-        self._costs = problem.costs
+def often_repeats(problem: Problem) -> bool:
+    """Whether a quarter of a sample of the rows are copies of others in it."""
+    count = len(problem.signs)
+    if count < _SAMPLE:
+        return False
+    rows = np.arange(0, count, count // _SAMPLE)
+    first = first_occurrences(problem.points[rows], problem.signs[rows])
+    return bool(np.mean(first != np.arange(len(rows))) > 0.25)
 
-    def share_out(self, alphas: Vector) -> Vector:
-        """Fill each group's rows in order, which makes the fewest support vectors."""
-        return _share_out(alphas, self.problem.costs, self.groups, self._costs)
+
+def solve_merged(problem: Problem, solve: Callable[[Problem], Solution]) -> Solution:
+    first = first_occurrences(problem.points, problem.signs)
+    is_first = first == np.arange(len(first))
+    if is_first.all():
+        return solve(problem)
+    kept, groups = np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[first]
+    totals = np.bincount(groups, problem.costs)
+    merged = solve(Problem(problem.points[kept], problem.signs[kept], totals))
+    assert merged.alphas is not None
+    alphas = _share_out(merged.alphas, totals, groups, problem.costs)
+    return replace(merged, alphas=alphas, scores=merged.scores[groups])
 
 
 @compiled
 def _share_out(merged: Vector, totals: Vector, groups: Indices, costs: Vector) -> Vector:
+    """Fill each group's rows in order, which makes the fewest support vectors."""
     left, alphas = merged.copy(), np.zeros(len(groups))
     for row in range(len(groups)):
         group = groups[row]

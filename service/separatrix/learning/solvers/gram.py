@@ -1,14 +1,16 @@
-"""The kernel matrix of a problem, computed piece by piece and never stored."""
+"""The kernel matrix of a problem, computed piece by piece."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from separatrix.learning.arrays import Indices, RealMatrix, Vector
+from separatrix.learning.arrays import Indices, Matrix, RealMatrix, Vector
 from separatrix.learning.kernels import LINEAR, Basis, Kernel
 
 _FLOAT32_RANGE = 1e7
+_WIDE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,3 +56,35 @@ class Gram:
         if all(1 / _FLOAT32_RANGE < size < _FLOAT32_RANGE for size in sizes):
             return Gram(self.kernel, self.points.astype(np.float32))
         return None
+
+
+@dataclass(frozen=True, eq=False)
+class _StoredGram(Gram):
+    matrix: RealMatrix
+
+    @property
+    def entry_cost(self) -> float:
+        return 1.0
+
+    def block(self, rows: Indices) -> RealMatrix:
+        return self.matrix[np.ix_(rows, rows)]
+
+    def sums(self, rows: Indices, columns: Indices, coefficients: Vector) -> Vector:
+        return (coefficients @ self.matrix[columns])[rows]
+
+    def rough(self) -> Gram:
+        return self
+
+
+def gram_of(kernel: Kernel | None, points: Matrix, tick: Callable[[], None]) -> Gram:
+    """Wide points make each value dear, and the whole matrix hardly larger than themselves."""
+    count, features = points.shape
+    if features < max(_WIDE, count / 2):
+        return Gram(kernel, points)
+    basis, matrix = Basis(kernel or LINEAR, points, np.arange(count)), np.empty((count, count))
+    step = max(128, int(1e8 / basis.row_cost))
+    for at in range(0, count, step):
+        tick()
+        rows = np.arange(at, min(at + step, count))
+        matrix[at : at + step] = basis.values(points, rows)[:, :count]
+    return _StoredGram(kernel, points, matrix)

@@ -52,6 +52,8 @@ def approach(program: Program, slacks: Vector, duals: Vector, gap: float) -> Ite
         except ArithmeticError:
             return
         yield iterate
+        if not iterate.slacks @ iterate.duals < 100 * gap * share:  # round-off has stopped it
+            return
 
 
 def _minimise(program: Program, start: Iterate, gap: float, refines: bool) -> Iterate:

@@ -10,20 +10,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from separatrix.learning.arrays import Indices, Vector
+from separatrix.learning.arrays import Indices, Mask, Vector
 from separatrix.learning.kernels import Kernel
 from separatrix.learning.reports import Solver
 from separatrix.learning.solvers.certificate import (
     AIMED_GAP,
+    CONVERGED_GAP,
     ROUND_OFF,
     USABLE_GAP,
     Certified,
     certify,
 )
 from separatrix.learning.solvers.dual_qp import DualProgram
-from separatrix.learning.solvers.duplicates import Merged
-from separatrix.learning.solvers.gram import Gram
-from separatrix.learning.solvers.problem import Problem, Solution
+from separatrix.learning.solvers.duplicates import solve_merged
+from separatrix.learning.solvers.gram import Gram, gram_of
+from separatrix.learning.solvers.problem import OutOfPrecision, Problem, Solution
 from separatrix.learning.solvers.rounding import Point
 from separatrix.learning.solvers.smo import Screen
 
@@ -31,27 +32,36 @@ _MOST_FACTORISED = 3000
 _WORTH_FACTORISING = 1600
 """With more free rows than this, a screen that converges is the quicker way to the certificate."""
 _SCREEN_TOLERANCE = 1e-4
+_FAR_OFF = 1e-2
 _MOST_STALLS = 4
 _MOST_TURNS = 400
+_FEWEST_ON_TRIAL = 250
+_HOPELESS_NOISE = 30 * USABLE_GAP
 
 
 def solve_dual(problem: Problem, kernel: Kernel | None, tick: Callable[[], None]) -> Solution:
-    merged = Merged(problem)
-    answer, solver = _DualSolver(merged.problem, Gram(kernel, merged.problem.points), tick).solve()
-    alphas, scores = merged.share_out(answer.alphas), answer.scores[merged.groups]
-    return replace(answer, alphas=alphas, scores=scores).solution(problem, solver)
+    def solve(distinct: Problem) -> Solution:
+        answer, solver = _DualSolver(distinct, kernel, tick).solve()
+        return answer.solution(distinct, solver)
+
+    return solve_merged(problem, solve)
 
 
 class _DualSolver:
-    def __init__(self, problem: Problem, gram: Gram, tick: Callable[[], None]) -> None:
-        self.problem, self.gram, self.tick = problem, gram, tick
-        self.everything, self.lengths = np.arange(len(problem.signs)), gram.lengths()
+    def __init__(self, problem: Problem, kernel: Kernel | None, tick: Callable[[], None]) -> None:
+        self.problem, self.tick = problem, tick
+        self.gram = gram_of(kernel, problem.points, tick)
+        self.everything, self.lengths = np.arange(len(problem.signs)), self.gram.lengths()
         self.beta, self.sums = np.zeros((2, len(problem.signs)))
         self.screen_settled, self.stalls = True, 0
+        self.room = 600
+        """How many rows at a bound cvxopt may be given. It grows whenever it is too few."""
 
     def solve(self) -> tuple[Certified, Solver]:
         solver: Solver = "smo"
         answer = self._certify(self._screen(self.gram.rough(), _SCREEN_TOLERANCE))
+        if not self.screen_settled and not self._noise(self.problem.costs) < _HOPELESS_NOISE:
+            self._refuse_if_hopeless()
         best, highest = (answer, solver), -np.inf
         for _ in range(_MOST_TURNS):
             solver, beta = self._next_step(answer, solver)
@@ -62,28 +72,42 @@ class _DualSolver:
             finished = self._is_finished(answer, solver)
             if finished or answer.gap <= best[0].gap:
                 best = answer, solver
-            if finished or self.stalls >= _MOST_STALLS or not self._noise() < 30 * USABLE_GAP:
+            if finished or self.stalls >= _MOST_STALLS or not self._noise() < _HOPELESS_NOISE:
                 break
         return best
 
+    def _refuse_if_hopeless(self) -> None:
+        """More rows only raise Σα, so round-off that swamps a sample swamps the whole too."""
+        points, signs, costs = self.problem.points, self.problem.signs, self.problem.costs
+        rows = np.argsort(signs, kind="stable")[::4]
+        if len(rows) >= _FEWEST_ON_TRIAL and signs[rows[-1]] > 0:
+            sample = Problem(points[rows], signs[rows], costs[rows])
+            trial = _DualSolver(sample, self.gram.kernel, self.tick)
+            trial.solve()
+            if not trial._noise() < _HOPELESS_NOISE:
+                raise OutOfPrecision
+
     def _is_finished(self, answer: Certified, solver: Solver) -> bool:
-        reached = answer.gap <= max(AIMED_GAP, 3 * self._noise())
-        on_margin = answer.violations.max() < max(1e-8, 100 * self._noise())
-        return reached and on_margin and (solver == "cvxopt" or self._is_crowded(answer))
+        noise, worst = self._noise(), answer.violations.max()
+        if self._is_crowded(answer):
+            return bool(max(answer.gap, worst) <= max(CONVERGED_GAP / 2, 3 * noise))
+        reached = answer.gap <= max(AIMED_GAP, 3 * noise, min(100 * noise, CONVERGED_GAP))
+        return bool(solver == "cvxopt" and reached and worst < max(1e-8, 100 * noise))
 
     def _next_step(self, answer: Certified, last: Solver) -> tuple[Solver, Vector]:
         worst = answer.violations.max()
-        if self.screen_settled and self._is_crowded(answer):
+        if self._is_crowded(answer) and (self.screen_settled or worst < _SCREEN_TOLERANCE):
             gram = self.gram if self.stalls else self.gram.rough()
-            return "smo", self._screen(gram, min(max(worst * 1e-4, 1e-11), _SCREEN_TOLERANCE))
-        far_off = np.count_nonzero(answer.violations > 1e-2)
-        if self.screen_settled:
-            screens = far_off > 5 and not self.stalls
-        else:
-            screens = last == "cvxopt" and far_off > _MOST_FACTORISED / 3
-        if screens:
-            gram = self.gram.rough() if self.screen_settled else self.gram
-            return "smo", self._screen(gram, _SCREEN_TOLERANCE)
+            return "smo", self._screen(gram, min(max(worst * 1e-4, 1e-9), _SCREEN_TOLERANCE))
+        far_off = np.count_nonzero(answer.violations > _FAR_OFF)
+        if not self.screen_settled:
+            if last == "cvxopt" and far_off > _MOST_FACTORISED / 3:
+                return "smo", self._screen(self.gram, _SCREEN_TOLERANCE)
+        elif far_off > 5 and not self.stalls:
+            return "smo", self._screen(self.gram.rough(), _SCREEN_TOLERANCE)
+        elif len(answer.violators) > self._free_count(answer) + self.room and self.stalls < 2:
+            # The scores hardly differ, as with a tiny gamma or C, so the tolerance was too coarse.
+            return "smo", self._screen(self.gram, worst * 1e-3)
         with suppress(ArithmeticError):
             return "cvxopt", self._solve_rows(answer, self._undecided(answer))
         return "cvxopt", self.beta
@@ -99,30 +123,36 @@ class _DualSolver:
         self.screen_settled = screen.run(gram, self.problem.signs - self.sums, tolerance, patience)
         return screen.beta
 
-    def _free(self, answer: Certified) -> Indices:
+    def _free(self, answer: Certified) -> Mask:
         return (answer.alphas > 0) & (answer.alphas < self.problem.costs)
 
+    def _free_count(self, answer: Certified) -> int:
+        return int(np.count_nonzero(self._free(answer)))
+
     def _is_crowded(self, answer: Certified) -> bool:
-        return np.count_nonzero(self._free(answer)) > _WORTH_FACTORISING
+        return self._free_count(answer) > _WORTH_FACTORISING
 
     def _undecided(self, answer: Certified) -> Indices:
         """The free rows, the violators and the rows nearly so; the worst, if they are too many."""
-        violations, free = answer.violations, self._free(answer)
-        free_count, worst = np.count_nonzero(free), violations.max()
-        needed = np.count_nonzero(free | (violations > 0))
-        near = np.count_nonzero(violations > -3 * worst)
+        violations, free, free_count = (
+            answer.violations,
+            self._free(answer),
+            self._free_count(answer),
+        )
+        needed = int(np.count_nonzero(free | (violations > 0)))
+        near = int(np.count_nonzero(violations > -3 * violations.max()))
         spare = needed // 8 + 20 if self.screen_settled else needed + 200
-        count = min(max(near, needed + 10), needed + spare, len(free))
-        count = min(count, 2 * free_count + 600, _MOST_FACTORISED)
-        urgency = np.where(free, np.inf, violations) if free_count < 0.9 * count else violations
-        if count >= needed:
-            urgency = np.where(free, np.inf, violations)
-        return np.sort(np.argpartition(-urgency, count - 1)[:count])
+        wanted = min(max(near, needed + 10), needed + spare, len(free))
+        count = min(wanted, 2 * free_count + self.room, _MOST_FACTORISED)
+        self.room *= 2 if count < wanted else 1
+        if count >= needed or free_count < 0.9 * count:
+            violations = np.where(free, np.inf, violations)
+        return np.sort(np.argpartition(-violations, count - 1)[:count])
 
     def _solve_rows(self, answer: Certified, rows: Indices) -> Vector:
         signs, costs = self.problem.signs[rows], self.problem.costs[rows]
         start = Point(answer.alphas[rows], signs * answer.scores[rows] - 1, np.array([answer.bias]))
-        block = np.ascontiguousarray(self.gram.block(rows)[:, : len(rows)])
+        block = np.ascontiguousarray(self.gram.block(rows)[:, : len(rows)], np.float64)
         program = DualProgram(block, signs, costs, start, float(self.beta.sum()), self.tick)
         # Rounding to the bounds does the rest. Where it fails, the next solve starts nearer.
         gap = min(1e-8, max(answer.gap / 1000, 1e-14)) * (start.alphas.sum() or answer.alphas.sum())
@@ -152,7 +182,8 @@ class _DualSolver:
             pieces.append(self.gram.sums(rows, columns, coefficients[columns]))
         return np.concatenate(pieces)
 
-    def _noise(self) -> float:
+    def _noise(self, alphas: Vector | None = None) -> float:
         """The typical round-off in a support vector's score. No smaller gap can be certified."""
-        terms = np.abs(self.beta) * self.lengths
-        return float(2e-16 * np.linalg.norm(terms) * terms.sum() / (np.abs(self.beta).sum() or 1))
+        alphas = np.abs(self.beta) if alphas is None else alphas
+        terms = alphas * self.lengths
+        return float(2e-16 * np.linalg.norm(terms) * terms.sum() / (alphas.sum() or 1))

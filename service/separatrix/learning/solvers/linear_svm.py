@@ -9,6 +9,7 @@ import numpy as np
 from separatrix.learning.arrays import Indices, Matrix, Vector
 from separatrix.learning.rows import Rows
 from separatrix.learning.solvers.certificate import AIMED_GAP, CONVERGED_GAP, Certified, certify
+from separatrix.learning.solvers.duplicates import often_repeats, solve_merged
 from separatrix.learning.solvers.newton import Smoothed
 from separatrix.learning.solvers.primal_qp import PrimalProgram
 from separatrix.learning.solvers.problem import Inseparable, OutOfPrecision, Problem, Solution
@@ -23,6 +24,12 @@ _HUGE_COST = 1e7
 
 
 def solve_linear(problem: Problem, tick: Callable[[], None]) -> Solution:
+    if often_repeats(problem):
+        return solve_merged(problem, lambda distinct: _solve(distinct, tick))
+    return _solve(problem, tick)
+
+
+def _solve(problem: Problem, tick: Callable[[], None]) -> Solution:
     points = Rows.of(problem.points)
     if problem.is_hard:
         return _hard_margin(problem, points, tick).solution(problem, "cvxopt")
