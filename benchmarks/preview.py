@@ -72,7 +72,7 @@ def race(ours: Server, plain: Server, bodies: Iterator[bytes]) -> np.ndarray:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Server(folder) as ours:
         plain = Server(folder)
-        plain.command[2:] = ["uvicorn", "benchmarks.plain_preview:app", "--no-access-log"]
+        plain.command[2:] = ["uvicorn", "benchmarks.peers.plain_api:app", "--no-access-log"]
         plain.command += ["--port", str(plain.port)]
         with closing(plain.launch()):
             plain.wait("/openapi.json")

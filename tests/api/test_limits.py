@@ -1,3 +1,4 @@
+import asyncio
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -78,13 +79,13 @@ def test_large_matrices_take_turns_and_small_ones_pass():
     budget = MatrixBudget(Limits(max_cells=5_000_000), wait_seconds=0.05)
 
     def allocate(rows):
-        with budget.room() as limits:
-            limits.check_shape(rows, 1000)
+        asyncio.run(budget.run(lambda limits: limits.check_shape(rows, 1000)))
 
-    with ThreadPoolExecutor(1) as other_thread:
-        with budget.room() as limits:
-            limits.check_shape(4500, 1000)
-            other_thread.submit(allocate, 1000).result()
-            with pytest.raises(TooManyUploads):
-                other_thread.submit(allocate, 3000).result()
-        other_thread.submit(allocate, 3000).result()
+    def hold_most_of_it(limits):
+        limits.check_shape(4500, 1000)
+        allocate(1000)
+        with pytest.raises(TooManyUploads):
+            allocate(3000)
+
+    asyncio.run(budget.run(hold_most_of_it))
+    allocate(3000)

@@ -56,6 +56,18 @@ def test_round_trips_keep_everything(classes, settings):
         assert_identical(copy.predict(queries), model.predict(queries))
 
 
+@pytest.mark.parametrize(
+    ("last", "bytes_each"),
+    [(255, 1), (256, 4), (-1, 4), (0.5, 4), (-0.0, 4), (2**24 + 1, 4), (0.1, 8), (1e100, 8)],
+)
+def test_packing_narrows_an_array_only_where_every_value_stays_exact(last, bytes_each):
+    weights = np.append(np.arange(50_000) % 2, float(last))
+    model = load({"weights": weights.tolist(), "bias": 0}, Limits(max_features=len(weights)))
+    packed = pack(model)
+    assert unpack(packed).decision.weights.tobytes() == weights.tobytes()
+    assert len(packed) // len(weights) == bytes_each + 1  # the origin's zeros take one
+
+
 def test_a_history_that_the_limit_left_empty():
     spec = SPEC.validate_python(SETTINGS["perceptron"])
     model = fit(clouds(), spec, limits=Limits(max_history_values=1))
@@ -203,7 +215,7 @@ def test_limits_hold(limit):
 
 
 def test_a_damaged_or_newer_packed_model_is_refused():
-    packed = pack(fitted(clouds()))
+    packed = bytes(pack(fitted(clouds())))
     for content in (b"", packed[:100], packed[:-1], b"x" + packed[1:]):
         with pytest.raises(InvalidDocument, match="damaged"):
             unpack(content)

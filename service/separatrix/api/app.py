@@ -17,7 +17,6 @@ from starlette.types import ASGIApp
 from separatrix import logs
 from separatrix.api import (
     geometry,
-    inference,
     jobs,
     models,
     openapi,
@@ -27,6 +26,7 @@ from separatrix.api import (
     training,
 )
 from separatrix.api.gate import Gate
+from separatrix.api.inference import routes as inference
 from separatrix.api.pages import add_playground
 from separatrix.api.problems import internal_error, problem_response
 from separatrix.api.services import Services
@@ -39,6 +39,7 @@ _HOT = (predictions, inference)
 
 # A request gives up the GIL several times, and beside a busy thread waits this long to get it back.
 _GIL_TURN_SECONDS = 0.0003
+_REUSED_BLOCK_BYTES = 8 * 2**20
 
 
 def create_app() -> ASGIApp:
@@ -46,6 +47,7 @@ def create_app() -> ASGIApp:
     settings = Settings()
     logs.configure(settings.log_level)
     sys.setswitchinterval(_GIL_TURN_SECONDS)
+    _reuse_freed_memory()
     api = create_api()
     api.state.services = Services(settings)
     return Gate(Shortcut(api, [route for hot in _HOT for route in hot.router.routes]), settings)
@@ -75,6 +77,13 @@ def create_api() -> FastAPI:
     generate = api.openapi
     api.openapi = cache(lambda: openapi.complete(generate()))  # type: ignore[method-assign]
     return api
+
+
+def _reuse_freed_memory() -> None:
+    """glibc hands large blocks back to the system, and faults them in again for the next request,
+    until it has seen a larger one freed. That is a quarter of a prediction of 1,000 rows.
+    """
+    bytes(_REUSED_BLOCK_BYTES)
 
 
 @asynccontextmanager

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from io import BytesIO
 
+import numpy as np
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
@@ -12,19 +13,20 @@ from separatrix.api.queries import single_values
 from separatrix.api.services import services
 from separatrix.api.uploads import SMALL_BODY_BYTES
 from separatrix.errors import BodyTooLarge, UnsupportedMediaType, UploadStalled
-from separatrix.formats.reading import Body
+from separatrix.formats.media import Body, Content
 
 
 async def read_body(request: Request) -> tuple[Body, dict[str, str]]:
     """The body, or the `file` of a form; and the query, with the form's other fields."""
-    content_type = _header(request, b"content-type")
+    content_type = header(request, b"content-type")
     settings = request.query_params.multi_items() if request.scope["query_string"] else []
     if content_type and content_type.lower().startswith("multipart/form-data"):
         form = Form(content_type)
         await _pour(request, form.write)
         body, fields = form.finish()
         return body, single_values(settings + fields)
-    return Body(await read_bytes(request), content_type), single_values(settings)
+    read = _read_array if content_type == "application/x-npy" else read_bytes
+    return Body(await read(request), content_type), single_values(settings)
 
 
 async def read_bytes(request: Request) -> bytes:
@@ -34,9 +36,24 @@ async def read_bytes(request: Request) -> bytes:
     return buffer.getvalue()
 
 
+async def _read_array(request: Request) -> Content:
+    """NumPy asks the system for huge pages, which a large body fills several times faster."""
+    if not _declared_size(request):
+        return await read_bytes(request)
+    await _make_room(request, _declared_size(request), is_whole=True)
+    content = free = np.empty(_declared_size(request), np.uint8).data
+
+    def write(chunk: bytes) -> None:
+        nonlocal free
+        free[: len(chunk)], free = chunk, free[len(chunk) :]
+
+    await _pour(request, write)
+    return content[: len(content) - len(free)].toreadonly()
+
+
 async def _pour(request: Request, write: Callable[[bytes], object]) -> None:
     _refuse_compression(request)
-    declared = int(_header(request, b"content-length") or 0)
+    declared = _declared_size(request)
     await _make_room(request, declared, is_whole=True)
     received, more = 0, True
     while more:
@@ -85,14 +102,18 @@ async def _receive(request: Request) -> Message:
     return message
 
 
-def _header(request: Request, name: bytes) -> str | None:
+def header(request: Request, name: bytes) -> str | None:
     """From the dictionary that `Gate` made: `request.headers` searches a list each time."""
     value: bytes | None = request.scope["state"]["headers"].get(name)
     return None if value is None else value.decode("latin-1")
 
 
+def _declared_size(request: Request) -> int:
+    return int(header(request, b"content-length") or 0)
+
+
 def _refuse_compression(request: Request) -> None:
-    if (_header(request, b"content-encoding") or "identity").lower() != "identity":
+    if (header(request, b"content-encoding") or "identity").lower() != "identity":
         raise UnsupportedMediaType(
             "The body has a Content-Encoding, and compressed bodies aren't read. Send it plain."
         )

@@ -1,8 +1,7 @@
 """Routes that apply a model to rows."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter
@@ -16,7 +15,6 @@ from separatrix.api.bodies import read_body
 from separatrix.api.replies import json_reply
 from separatrix.api.request_schemas import EVALUATION_BODY, PREDICTION_BODY, READING_QUERY
 from separatrix.api.services import find_model, services
-from separatrix.errors import InvalidData
 from separatrix.formats.reading import Body, read_labelled, read_points
 from separatrix.learning.arrays import Matrix, Vector
 from separatrix.learning.dataset import Label
@@ -24,8 +22,6 @@ from separatrix.learning.decision import KernelDecision
 from separatrix.learning.evaluation import Evaluation, evaluate
 from separatrix.learning.model import Model, Prediction
 from separatrix.limits import Limits
-
-Value = TypeVar("Value")
 
 router = APIRouter(tags=["Predictions"])
 
@@ -74,14 +70,13 @@ async def predict(request: Request) -> Response:
     def reply(points: Matrix) -> Response:
         return json_reply(predictions(model, points, limits, warnings))
 
-    def read_and_reply() -> Response:
-        with services(request).matrices.room() as announcing:
-            return reply(read_points(body, query, model, announcing, warnings.append))
+    def read(limits: Limits) -> Matrix:
+        return read_points(body, query, model, limits, warnings.append)
 
     if not _is_quick_to_read(body):
-        return await asyncio.to_thread(read_and_reply)
-    points = read_points(body, query, model, limits, warnings.append)
-    return await inline_if(is_cheap(model, len(points)), lambda: reply(points))
+        return await services(request).matrices.run(lambda limits: reply(read(limits)))
+    points = read(limits)
+    return reply(points) if is_cheap(model, len(points)) else await asyncio.to_thread(reply, points)
 
 
 @router.post(
@@ -98,48 +93,37 @@ async def evaluate_model(request: Request) -> Response:
     model = (await find_model(request)).model
     body, query = await read_body(request)
 
-    def report() -> Response:
+    def report(limits: Limits) -> Response:
         warnings: list[str] = []
-        with services(request).matrices.room() as limits:
-            dataset = read_labelled(body, query, model, limits, warnings.append)
-            _check_size(model, len(dataset.points), limits)
-            return json_reply(dict(evaluate(model, dataset), warnings=warnings))
+        dataset = read_labelled(body, query, model, limits, warnings.append)
+        _check_size(model, len(dataset.points), limits)
+        return json_reply(dict(evaluate(model, dataset), warnings=warnings))
 
-    return await asyncio.to_thread(report)
+    return await services(request).matrices.run(report)
 
 
 def _is_quick_to_read(body: Body) -> bool:
     media_type = (body.content_type or "").partition(";")[0]
     if len(body.content) > _INLINE_BYTES or media_type not in _INLINE_MEDIA_TYPES:
         return False
-    # Records are read as a table, which loads Arrow. A wrong guess here costs only time.
+    # Records are read as a table, which loads Polars. A wrong guess here costs only time.
     return b'"records"' not in bytes(body.content[:256])
-
-
-async def inline_if(is_quick: bool, work: Callable[[], Value]) -> Value:
-    return work() if is_quick else await asyncio.to_thread(work)
 
 
 def is_cheap(model: Model, rows: int) -> bool:
     """Whether predicting so many rows, and writing the reply, may hold up the event loop."""
     classes, decision = len(model.classes), model.decision
-    is_kernel = isinstance(decision, KernelDecision)
-    terms = len(decision.support.rows) if isinstance(decision, KernelDecision) else classes**2 / 2
+    terms = classes**2 / 2
+    if isinstance(decision, KernelDecision):
+        terms = len(decision.support.rows)
+        rows += 20  # a first prediction also prepares the vectors
     row_nanoseconds = terms * (2 + model.n_features / 8) + 50 * classes + 5 * classes**2
-    # A kernel's first prediction also prepares its vectors, which costs as much as some rows do.
-    return (rows + 20 * is_kernel) * row_nanoseconds < _INLINE_NANOSECONDS
+    return rows * row_nanoseconds < _INLINE_NANOSECONDS
 
 
 def checked_prediction(model: Model, points: Matrix, limits: Limits) -> Prediction:
     _check_size(model, len(points), limits)
-    prediction = model.predict(points)
-    finite = np.isfinite(prediction.scores)
-    if not finite.all():
-        raise InvalidData(
-            f"The score of row {np.argwhere(~finite)[0, 0]} overflows: the point is too far from "
-            "the training points. Check its units."
-        )
-    return prediction
+    return model.predict(points)
 
 
 def predictions(model: Model, points: Matrix, limits: Limits, warnings: list[str]) -> Predictions:

@@ -1,6 +1,6 @@
 """Routes that store nothing, for a frontend to call while its user makes up their mind."""
 
-import asyncio
+from functools import partial
 
 from fastapi import APIRouter
 from pydantic import Field
@@ -14,7 +14,7 @@ from separatrix.api.bodies import read_body
 from separatrix.api.descriptions import PreviewModel, details
 from separatrix.api.predictions import Predictions, predictions
 from separatrix.api.queries import Query, take_from
-from separatrix.api.replies import json_reply, json_reply_from
+from separatrix.api.replies import json_reply
 from separatrix.api.request_schemas import TRAINING_BODY, TRAINING_QUERY
 from separatrix.api.services import services
 from separatrix.api.waiting import train_while_wanted
@@ -59,12 +59,11 @@ class Preview(TypedDict):
 )
 async def preview_model(request: Request) -> Response:
     """Train a model and describe it with its boundary, without storing it."""
-    order, limits = Order(*await read_body(request)), services(request).limits
+    order = Order(*await read_body(request))
     view, extras = take_from(order.query, View), take_from(order.query, _Extras)
     model = await train_while_wanted(request, order)
-    return await asyncio.to_thread(
-        _frame, model, view, order if extras.predictions else None, limits
-    )
+    to_predict = order if extras.predictions else None
+    return await services(request).matrices.run(partial(_frame, model, view, to_predict))
 
 
 @router.post(
@@ -79,7 +78,7 @@ async def preview_model(request: Request) -> Response:
 async def list_columns(request: Request) -> Response:
     """Describe a table's columns, so that a user can choose the label and the axes."""
     body, query = await read_body(request)
-    return await json_reply_from(lambda: describe_columns(body, query, services(request).limits))
+    return json_reply(await services(request).matrices.run(partial(describe_columns, body, query)))
 
 
 def _frame(model: Model, view: View, to_predict: Order | None, limits: Limits) -> Response:

@@ -16,6 +16,7 @@ from separatrix.learning.dataset import Label, check_points
 from separatrix.limits import Limits
 
 _NOT_NUMBERS = (ValueError, TypeError, RuntimeError, LookupError, AttributeError)
+_FASTER_IN_NUMPY = 8192
 _LABEL_TYPES: list[set[type]] = [{str}, {bool}, {int, float}]
 
 
@@ -105,12 +106,18 @@ def _quick_block(parser: simdjson.Parser, text: bytes) -> Matrix | None:
 
 def _rectangle(rows: Any, text: bytes) -> Matrix | None:
     """simdjson flattens any nesting, so check the rows' lengths and the brackets in `text`."""
-    if text.count(b"[") != len(rows) + 1:
+    if _count_lists(text) != len(rows) + 1:
         return None
     widths = set(map(len, rows))
     if len(widths) != 1 or 0 in widths:
         return None
     return np.frombuffer(rows.as_buffer(of_type="d")).reshape(-1, widths.pop())
+
+
+def _count_lists(text: bytes) -> int:
+    if len(text) < _FASTER_IN_NUMPY:
+        return text.count(b"[")
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))
 
 
 def _row(item: object, row: int, width: int) -> list[float]:

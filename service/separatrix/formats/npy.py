@@ -16,6 +16,7 @@ from separatrix.formats.request import Query, Rows
 from separatrix.learning.arrays import Matrix
 from separatrix.learning.columns import Encoding
 from separatrix.learning.dataset import Dataset, check_points
+from separatrix.learning.threads import cores
 from separatrix.limits import Limits
 
 _LONGEST_HEADER = 10_000
@@ -24,14 +25,14 @@ _BAD_HEADER = (ValueError, TypeError, SyntaxError, RecursionError, tokenize.Toke
 
 def read_npy_training(content: Content, limits: Limits) -> Dataset:
     array = _view(content, limits, labelled=True)
-    encoding = Encoding(format="npy", rows=len(array))
-    return Dataset(_points(array[:, :-1]), *_labels(array[:, -1], limits), encoding=encoding)
+    points, labels = _points_and_labels(array, limits)
+    return Dataset(points, *labels, encoding=Encoding(format="npy", rows=len(array)))
 
 
 def read_npy_query(content: Content, query: Query) -> Rows:
     array = _view(content, query.limits, query.labelled)
     if query.labelled:
-        return Rows(_points(array[:, :-1]), _labels(array[:, -1], query.limits))
+        return Rows(*_points_and_labels(array, query.limits))
     return Rows(_points(array))
 
 
@@ -78,9 +79,20 @@ def _points(cells: NDArray[Any]) -> Matrix:
     return check_points(points, "row {}, column {}".format)
 
 
+def _points_and_labels(array: NDArray[Any], limits: Limits) -> tuple[Matrix, Labels]:
+    rows, width = array.shape
+    points = np.empty((rows, width - 1))
+    column = np.empty(rows, np.float64 if array.dtype.kind == "f" else array.dtype)
+
+    def copy(part: slice) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            points[part], column[part] = array[part, :-1], array[part, -1]
+
+    cores.split(copy, rows, 5 + 2 * width)
+    return _points(points), _labels(column, limits)
+
+
 def _labels(column: NDArray[Any], limits: Limits) -> Labels:
-    with np.errstate(over="ignore", invalid="ignore"):
-        column = column.astype(np.float64) if column.dtype.kind == "f" else column.copy()
     distinct = np.unique(column)
     check_class_count(len(distinct), limits)
     values = distinct.tolist()

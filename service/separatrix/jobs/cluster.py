@@ -84,7 +84,8 @@ def _work(order: Order, limits: Limits) -> bytes | SeparatrixError:
     watch = _Watch(reports=True)
     try:
         dataset, spec = read_training(order.body, order.query, limits)
-        return pack(fit(dataset, spec, watch, limits=limits, spread=partial(_spread, watch)))
+        model = fit(dataset, spec, watch, limits=limits, spread=partial(_spread, watch))
+        return bytes(pack(model))
     except SeparatrixError as error:
         return error.with_traceback(None)
 

@@ -1,13 +1,16 @@
 """Bound the large matrices in a server at once. A small LIBSVM body can make a very large one."""
 
+import asyncio
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from typing import TypeVar
 
 from pydantic import Field
 
 from separatrix.errors import TooManyUploads
 from separatrix.limits import Limits
+
+Value = TypeVar("Value")
 
 _SMALL_CELLS = 1_000_000
 
@@ -32,13 +35,16 @@ class MatrixBudget:
         self._changed = threading.Condition()
         self._announcing = _Announcing(**dict(limits), announce=self._take)
 
-    @contextmanager
-    def room(self) -> Iterator[Limits]:
-        """Limits for a reader on this thread. Its matrix counts until the block ends."""
-        try:
-            yield self._announcing
-        finally:
-            self._give_back()
+    async def run(self, work: Callable[[Limits], Value]) -> Value:
+        """Call `work` on a thread. A matrix read under the limits it gets counts until it ends."""
+
+        def work_and_give_back() -> Value:
+            try:
+                return work(self._announcing)
+            finally:
+                self._give_back()
+
+        return await asyncio.to_thread(work_and_give_back)
 
     def _take(self, cells: int) -> None:
         if cells <= max(_SMALL_CELLS, self._cells_by_thread.get(threading.get_ident(), 0)):

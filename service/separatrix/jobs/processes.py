@@ -92,7 +92,7 @@ def _work(order: Order, content: Connection, limits: Limits, link: _Link) -> byt
     body = replace(order.body, content=content.recv_bytes())
     dataset, spec = read_training(body, order.query, limits)
     del body
-    return pack(fit(dataset, spec, checkpoint, limits=limits))
+    return bytes(pack(fit(dataset, spec, checkpoint, limits=limits)))
 
 
 def _obey(link: _Link) -> None:

@@ -1,8 +1,8 @@
 """Try a fit on a thread. Size doesn't predict a fit's time, so only trying tells which are long."""
 
-import asyncio
 import threading
 import traceback
+from functools import partial
 from time import thread_time
 
 from separatrix.errors import SeparatrixError
@@ -52,7 +52,7 @@ class QuickLane:
         self._running[allowance] = seconds
         self._share_time()
         try:
-            return await asyncio.to_thread(self._attempt, order, allowance)
+            return await self._matrices.run(partial(self._attempt, order, allowance))
         finally:
             allowance.spent = True  # stops the thread if this task was cancelled
             del self._running[allowance]
@@ -63,14 +63,13 @@ class QuickLane:
         for allowance, seconds in self._running.items():
             allowance.seconds = max(seconds / crowding, min(seconds, _ALWAYS_QUICK_SECONDS))
 
-    def _attempt(self, order: Order, allowance: _Allowance) -> Result | None:
-        with self._matrices.room() as limits:
-            dataset, spec = read_training(order.body, order.query, limits)
-            if dataset.points.size > _NEVER_QUICK_CELLS:
-                return None
-            try:
-                allowance(0)
-                return fit(dataset, spec, allowance, limits=self._limits)
-            except (SeparatrixError, _Stopped) as error:
-                traceback.clear_frames(error.__traceback__)  # their cycles would keep the data
-                return error if isinstance(error, SeparatrixError) else None
+    def _attempt(self, order: Order, allowance: _Allowance, reading: Limits) -> Result | None:
+        dataset, spec = read_training(order.body, order.query, reading)
+        if dataset.points.size > _NEVER_QUICK_CELLS:
+            return None
+        try:
+            allowance(0)
+            return fit(dataset, spec, allowance, limits=self._limits)
+        except (SeparatrixError, _Stopped) as error:
+            traceback.clear_frames(error.__traceback__)  # their cycles would keep the data
+            return error if isinstance(error, SeparatrixError) else None

@@ -14,6 +14,7 @@ from typing import Any
 
 import llvmlite.binding
 from numba.core import caching, config
+from numba.core.runtime import rtsys
 
 from separatrix import logs
 
@@ -64,10 +65,17 @@ class _InTheTemporaryFolder(caching.UserWideCacheLocator):
         super().ensure_cache_path()
 
 
+class _QuickCache(caching.Cache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first load its whole compiler, and finished code needs only the runtime."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def _cache_in(*places: type) -> Any:
     """numba's cache, in the first of these places that accepts."""
     finder = type("Finder", (caching.CompileResultCacheImpl,), {"_locator_classes": places})
-    return type("Cache", (caching.Cache,), {"_impl_class": finder})
+    return type("Cache", (_QuickCache,), {"_impl_class": finder})
 
 
 _Installed = _cache_in(_BesideTheSource)
@@ -89,7 +97,8 @@ class CodeCache(caching.NullCache):
         code = None
         with suppress(OSError):
             code = _Installed(self._function).load_overload(signature, context)
-        code = code or self._writable.load_overload(signature, context)
+        with suppress(OSError):
+            code = code or self._writable.load_overload(signature, context)
         if code is None:
             _announce()
         return code

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 _POSTGRESQL_DISK_FULL = "53100"
 _LARGE_WRITE = 512 * 2**10
+# A commit empties a log of this length itself. After a large one, `_checkpoint` does so later.
+_LOG_PAGES, _LOG_PAGES_IF_LARGE = 1000, 16_000
 _SMALLEST_PROBE, _LARGEST_PROBE = 64 * 2**10, 8 * 2**20
 
 
@@ -52,7 +54,7 @@ class Database:
         try:
             with _translated():
                 self._upgrade_once()
-                with self._transaction() as connection:
+                with self._transaction(size) as connection:
                     yield connection
         except StorageUnavailable:
             self._failed_write = max(size, self._failed_write or 0)
@@ -76,9 +78,11 @@ class Database:
         self._engine.dispose()
 
     @contextmanager
-    def _transaction(self) -> Iterator[Connection]:
+    def _transaction(self, size: int = 0) -> Iterator[Connection]:
         with self._writer, self._engine.begin() as connection:
             if self._is_sqlite:
+                pages = _LOG_PAGES_IF_LARGE if size > _LARGE_WRITE else _LOG_PAGES
+                connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {pages}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, select
 
 from separatrix.errors import NotFound
+from separatrix.formats.media import Content
 from separatrix.formats.packed import pack, unpack
+from separatrix.formats.schema import ModelDocument
 from separatrix.learning.model import Model
 from separatrix.storage.database import Database
 from separatrix.storage.pages import read_page
@@ -25,6 +27,7 @@ class StoredModel:
     created_at: int
     model: Model
     size: int
+    """About the bytes that it takes in memory."""
 
     @property
     def identity(self) -> Identity:
@@ -35,13 +38,19 @@ def no_such_model() -> NotFound:
     return NotFound("There is no model with this ID. GET /v1/models lists yours.")
 
 
-def insert_model(connection: Connection, owner: str, model: Model, packed: bytes) -> StoredModel:
-    stored = StoredModel(new_id(), owner, now(), model, len(packed))
+def insert_model(
+    connection: Connection, owner: str, model: Model, packed: memoryview
+) -> StoredModel:
+    stored = StoredModel(new_id(), owner, now(), model, _size(model, packed))
     summary = to_json({**stored.identity, **overview(model)})
     row = {"id": stored.id, "owner": owner, "created_at": stored.created_at}
     connection.execute(models.insert(), row | {"summary": summary})
     write_pieces(connection, packed_models, stored.id, packed)
     return stored
+
+
+def _size(model: Model, packed: Content) -> int:
+    return max(len(packed), sum(array.nbytes for *_, array in ModelDocument.of(model).arrays()))
 
 
 class ModelTable:
@@ -61,7 +70,8 @@ class ModelTable:
             created_at = connection.scalar(_CREATED_AT, {"id": model_id, "owner": owner})
             if not (created_at and (packed := read_pieces(connection, packed_models, model_id))):
                 raise no_such_model()
-        return StoredModel(model_id, owner, created_at, unpack(packed), len(packed))
+        model = unpack(packed)
+        return StoredModel(model_id, owner, created_at, model, _size(model, packed))
 
     def exists(self, owner: str, model_id: str) -> bool:
         with self._database.read() as connection:

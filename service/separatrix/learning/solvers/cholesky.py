@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
 
 from separatrix.learning.arrays import Matrix, Vector
+from separatrix.learning.compiled import compiled
 
 
 def factorise(matrix: Matrix, added_diagonal: Vector) -> Callable[[Vector], Vector]:
@@ -16,8 +16,25 @@ def factorise(matrix: Matrix, added_diagonal: Vector) -> Callable[[Vector], Vect
         for jitter in (1e-15, 1e-13, 1e-11, 1e-8):
             matrix.flat[:: len(matrix) + 1] = diagonal * (1 + jitter) + added_diagonal
             with suppress(np.linalg.LinAlgError):
-                upper = np.linalg.cholesky(matrix.T).T  # SciPy's would hold the GIL
-                return lambda right: dtrsv(upper, dtrsv(upper, right, trans=1), overwrite_x=True)
+                lower = np.linalg.cholesky(matrix.T)  # SciPy's would hold the GIL
+                return lambda right: _substitute(lower, np.ascontiguousarray(right))
     finally:
         matrix.flat[:: len(matrix) + 1] = diagonal
     raise ArithmeticError("the matrix is not positive definite")
+
+
+@compiled
+def _substitute(lower: Matrix, right: Vector) -> Vector:
+    """Solve L Lᵀ x = b. NumPy has no triangular solver, and SciPy's costs 15 MB to import."""
+    x = right.copy()
+    for row in range(len(x)):
+        factors, total = lower[row], 0.0
+        for column in range(row):
+            total += factors[column] * x[column]
+        x[row] = (x[row] - total) / factors[row]
+    for row in range(len(x) - 1, -1, -1):
+        factors = lower[row]
+        x[row] = known = x[row] / factors[row]
+        for column in range(row):
+            x[column] -= factors[column] * known
+    return x

@@ -15,7 +15,6 @@ import numpy as np
 from separatrix.learning.arrays import Indices, Matrix, Vector
 from separatrix.learning.kernels import Kernel
 from separatrix.learning.solvers.duplicates import first_occurrences
-from separatrix.learning.solvers.nearest_mixture import nearest_mixture
 from separatrix.learning.solvers.problem import Inseparable, OutOfPrecision, Problem
 
 _TOUCHING = 1e-14
@@ -75,6 +74,8 @@ def _spread(rows: Indices, count: int) -> Indices:
 def _widest_plane(
     points: Matrix, signs: Vector, rows: Indices, tick: Callable[[], None]
 ) -> tuple[Indices, Vector]:
+    from separatrix.learning.solvers.nearest_mixture import nearest_mixture  # loads SciPy
+
     origin = points[rows[0]]
     shifted = points[rows] - origin
     scale = np.abs(shifted).max(axis=0)

@@ -9,8 +9,8 @@ import orjson
 import simdjson
 from numpy.typing import NDArray
 
-from separatrix.api.inference_request import Tensor
-from separatrix.api.inference_schemas import Datatype, TensorMetadata
+from separatrix.api.inference.request import Tensor
+from separatrix.api.inference.schemas import Datatype, TensorMetadata
 from separatrix.errors import InvalidData, MalformedBody
 from separatrix.formats.json_text import parse_json
 from separatrix.formats.media import PIECE

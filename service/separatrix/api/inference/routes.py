@@ -1,7 +1,7 @@
-"""The Open Inference Protocol, version 2, over REST. A model's name there is its ID."""
+"""The protocol's routes."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -11,11 +11,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from separatrix.api import declarations as declare
-from separatrix.api import inference_schemas as schemas
-from separatrix.api.bodies import read_bytes
-from separatrix.api.inference_inputs import describe_inputs, is_matrix, read_columns, read_matrix
-from separatrix.api.inference_outputs import describe_outputs, tensor_reply, wanted_outputs
-from separatrix.api.inference_request import JSON_LENGTH, Tensor, read_request
+from separatrix.api.bodies import header, read_bytes
+from separatrix.api.inference import schemas
+from separatrix.api.inference.inputs import describe_inputs, is_matrix, read_columns, read_matrix
+from separatrix.api.inference.outputs import describe_outputs, tensor_reply, wanted_outputs
+from separatrix.api.inference.request import JSON_LENGTH, Tensor, read_request
 from separatrix.api.predictions import checked_prediction, is_cheap
 from separatrix.api.replies import json_reply
 from separatrix.api.services import find_model, services
@@ -28,6 +28,7 @@ router = APIRouter(tags=["Open Inference Protocol"])
 _EXAMPLE = {"inputs": [{"name": "points", "shape": [1, 2], "datatype": "FP64", "data": [5, 4]}]}
 _BINARY = {"application/octet-stream": {"schema": declare.BINARY}}
 _JSON_LENGTH = "With binary tensors: the length of the JSON object that the body starts with."
+_JSON_LENGTH_NAME = JSON_LENGTH.lower().encode()
 
 
 def _operation(reply: declare.Json, errors: Iterable[int], **parts: Any) -> dict[str, Any]:
@@ -111,18 +112,13 @@ async def infer(request: Request) -> Response:
     """Classify rows. The outputs are `labels`, `scores` and, if calibrated, `probabilities`."""
     model = (await find_model(request)).model
     body = await read_bytes(request)
-    read = partial(read_request, body, request.headers.get(JSON_LENGTH))
+    read = partial(read_request, body, header(request, _JSON_LENGTH_NAME))
     envelope, tensors = read() if len(body) <= PIECE else await asyncio.to_thread(read)
     reply = partial(_reply, request.path_params["id"], model, envelope, tensors)
     rows = tensors[0].header["shape"][0]
     if len(body) <= PIECE and is_matrix(tensors) and is_cheap(model, rows):
         return reply(services(request).limits)
-    return await asyncio.to_thread(_with_room, request, reply)
-
-
-def _with_room(request: Request, reply: Callable[[Limits], Response]) -> Response:
-    with services(request).matrices.room() as limits:
-        return reply(limits)
+    return await services(request).matrices.run(reply)
 
 
 def _reply(

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from starlette.responses import Response
 
-from separatrix.api.inference_request import JSON_LENGTH
-from separatrix.api.inference_schemas import Datatype, InferenceRequest, TensorMetadata
+from separatrix.api.inference.request import JSON_LENGTH
+from separatrix.api.inference.schemas import Datatype, InferenceRequest, TensorMetadata
 from separatrix.api.replies import json_reply
 from separatrix.errors import InvalidSetting
 from separatrix.formats.wording import listed, quoted

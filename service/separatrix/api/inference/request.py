@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from separatrix.api.inference_schemas import InferenceRequest, InputTensor
+from separatrix.api.inference.schemas import InferenceRequest, InputTensor
 from separatrix.errors import InvalidData, LimitExceeded, MalformedBody
 from separatrix.formats.wording import quoted
 
