@@ -57,7 +57,8 @@ def tensor_reply(
             array = _class_array(model.classes)[prediction.codes]
         else:
             array = getattr(prediction, name)
-        output = {"name": name, "datatype": _DATATYPES[array.dtype.kind], "shape": array.shape}
+        datatype = _DATATYPES[array.dtype.kind]
+        output: dict[str, object] = {"name": name, "datatype": datatype, "shape": array.shape}
         if as_bytes:
             blobs.append(_pack(array))
             outputs.append(output | {"parameters": {"binary_data_size": len(blobs[-1])}})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def factorise(matrix: Matrix, added_diagonal: Vector) -> Callable[[Vector], Vect
         for jitter in (1e-15, 1e-13, 1e-11, 1e-8):
             matrix.flat[:: len(matrix) + 1] = diagonal * (1 + jitter) + added_diagonal
             with suppress(np.linalg.LinAlgError):
-                lower = np.linalg.cholesky(matrix.T)  # SciPy's would hold the GIL
+                lower: Any = np.linalg.cholesky(matrix.T)  # SciPy's would hold the GIL
                 return lambda right: _substitute(lower, np.ascontiguousarray(right))
     finally:
         matrix.flat[:: len(matrix) + 1] = diagonal
