@@ -267,3 +267,9 @@ def test_a_damaged_encoding_is_refused(damage):
     damage(found)
     with pytest.raises(ValidationError):
         Encoding.model_validate(found)
+
+
+def test_a_category_that_comes_late_or_only_in_a_skipped_row():
+    dataset = read("c,label\nodd,\n" + "red,a\n blue,b\n" * 2000 + "green,a\n")
+    assert dataset.feature_names == ("c=blue", "c=green", "c=red")
+    assert dataset.points[-3:].tolist() == [[0, 0, 1], [1, 0, 0], [0, 1, 0]]

@@ -195,3 +195,10 @@ def test_a_large_table_is_read_exactly_and_its_faults_are_placed(quote):
     assert "'oops' at row 109000 (line 109001)" in refusal(read, "\n".join(lines))
     lines[109_000] = "1,0"
     assert "Line 109,001 has 2 cells" in refusal(read, "\n".join(lines))
+
+
+def test_a_large_table_may_be_cut_inside_a_quoted_cell():
+    label = "a\n1,b\n" * 100 + "c"
+    dataset = read("u,label\n" + f'1,"{label}"\n2,d\n' * 8000)
+    assert dataset.classes == (label, "d")
+    assert dataset.points.ravel().tolist() == [1, 2] * 8000

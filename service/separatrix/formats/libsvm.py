@@ -13,7 +13,7 @@ from separatrix.formats.media import line_at, line_pieces
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Query, Rows
 from separatrix.formats.scanning import scatter, split_libsvm
-from separatrix.formats.tables.categories import read_label_cells
+from separatrix.formats.tables.categories import LabelCells, read_label_cells
 from separatrix.formats.tables.features import usable_rows
 from separatrix.formats.tables.pieces import Piece, parse
 from separatrix.formats.tables.table import Cells
@@ -165,5 +165,6 @@ def _dense(parts: list[_Lines], base: int, features: int, limits: Limits) -> Mat
 
 def _labels(parts: list[_Lines], as_text: bool, limits: Limits) -> tuple[Labels, Indices | None]:
     cells = Cells("label", 0, lambda: pl.concat([part.labels for part in parts]), "row {}".format)
-    rows, _ = usable_rows(len(cells.strings), cells, {}, "impute")
-    return read_label_cells(cells, rows, as_text, limits), rows
+    label = LabelCells.of(cells)
+    rows, _ = usable_rows(len(cells.strings), label, {}, "impute")
+    return read_label_cells(label, rows, as_text, limits), rows

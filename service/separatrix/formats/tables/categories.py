@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from separatrix.errors import InvalidData
 from separatrix.formats.labels import Labels, check_class_count, sorted_labels
+from separatrix.formats.tables.series import MISSING, Coded
 from separatrix.formats.tables.spelling import category_key, folded
-from separatrix.formats.tables.table import Cells, blanked, distinct_texts, positions_in
+from separatrix.formats.tables.table import Cells
 from separatrix.formats.wording import quoted
-from separatrix.learning.arrays import Indices, Mask
+from separatrix.learning.arrays import Indices
 from separatrix.learning.dataset import Label
 from separatrix.limits import Limits
 
-MISSING, UNSEEN = -1, -2
-"""Codes for cells that are in no category."""
+UNSEEN = -2
+"""The code of a cell whose text is none of the categories."""
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}").fullmatch
 _DECIMAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?").fullmatch
@@ -33,10 +33,10 @@ class Categories(NamedTuple):
     respelled: dict[str, str]
 
 
-def find_categories(text: pl.Series) -> Categories:
+def find_categories(coded: Coded) -> Categories:
     """Spellings that differ only in case or spacing are one category, named by the commonest."""
     counts: Counter[str] = Counter()
-    for spelling, count in text.drop_nulls().value_counts(name="rows").iter_rows():
+    for spelling, count in zip(coded.texts, coded.counts().tolist(), strict=True):
         counts[unicodedata.normalize("NFC", spelling)] += count
     named: dict[str, str] = {}
     respelled = {}
@@ -47,26 +47,33 @@ def find_categories(text: pl.Series) -> Categories:
     return Categories(tuple(sorted(named.values())), respelled)
 
 
-def category_codes(text: pl.Series, categories: Sequence[str]) -> Indices:
+def category_codes(coded: Coded, categories: Sequence[str]) -> Indices:
     """Each cell's position in `categories`, or MISSING, or UNSEEN."""
-    distinct = distinct_texts(text)
     known = {category_key(name): code for code, name in enumerate(categories)}
-    keys = (category_key(unicodedata.normalize("NFC", cell)) for cell in distinct)
+    keys = (category_key(unicodedata.normalize("NFC", cell)) for cell in coded.texts)
     codes = np.array([*(known.get(key, UNSEEN) for key in keys), MISSING], np.int64)
-    return codes[positions_in(text, distinct)]
+    return codes[coded.codes]
 
 
-def unlabelled_rows(cells: Cells) -> Mask:
-    return _label_text(cells).is_null().to_numpy()
+class LabelCells(NamedTuple):
+    cells: Cells
+    coded: Coded
+
+    @classmethod
+    def of(cls, cells: Cells, keep_na: bool | None = None) -> "LabelCells":
+        if cells.json_types != {str}:
+            return cls(cells, cells.coded(keep_na))
+        coded = Coded.of(cells.strings)  # JSON has null for a missing label, so NA is a class
+        return cls(cells, coded.keeping((coded.texts != "").to_numpy()))
 
 
-def read_label_cells(cells: Cells, rows: Indices | None, as_text: bool, limits: Limits) -> Labels:
+def read_label_cells(
+    label: LabelCells, rows: Indices | None, as_text: bool, limits: Limits
+) -> Labels:
     """The labels of `rows`, which all have one: numbers or booleans if they all read so."""
-    text = _label_text(cells) if rows is None else _label_text(cells).gather(rows)
-    distinct = distinct_texts(text)
+    cells, (distinct, codes) = label.cells, label.coded.only(rows)
     if len(distinct) > 10 * limits.max_classes:  # fewer could be spellings of few enough classes
         check_class_count(len(distinct), limits)
-    codes = positions_in(text, distinct)
     spellings: list[str] = distinct.to_list()
 
     def place(row: int) -> str:
@@ -87,16 +94,10 @@ def read_label_cells(cells: Cells, rows: Indices | None, as_text: bool, limits: 
     return sorted_labels(values, codes, place, limits)
 
 
-def is_identifier(text: pl.Series) -> bool:
+def is_identifier(coded: Coded) -> bool:
     """Whether nearly every cell differs, so that the column says nothing about another row."""
-    count, distinct = text.count(), text.drop_nulls().n_unique()
-    return count > 2 and bool(distinct > 0.9 * count or distinct > max(100, count / 2))
-
-
-def _label_text(cells: Cells) -> pl.Series:
-    if cells.json_types == {str}:  # JSON has null for a missing label, so NA is a class
-        return blanked(cells.strings, [""])
-    return cells.text
+    count, distinct = np.count_nonzero(coded.codes != MISSING), len(coded.texts)
+    return bool(count > 2 and (distinct > 0.9 * count or distinct > max(100, count / 2)))
 
 
 def _json_labels(cells: Cells, spellings: list[str]) -> Sequence[Label]:

@@ -9,15 +9,9 @@ import numpy as np
 import polars as pl
 from dateutil import parser
 
-from separatrix.formats.tables.spelling import DATE, MISSING_NUMBER
-from separatrix.formats.tables.table import (
-    Cells,
-    blanked,
-    distinct_texts,
-    matching,
-    positions_in,
-    true_count,
-)
+from separatrix.formats.tables.series import Coded, matching, true_count
+from separatrix.formats.tables.spelling import DATE
+from separatrix.formats.tables.table import Cells
 from separatrix.learning.arrays import Vector
 from separatrix.learning.columns import DateOrder
 
@@ -42,11 +36,11 @@ class Dates(NamedTuple):
 
 
 def read_dates(cells: Cells, stated: DateOrder | None, expected: DateOrder | None = None) -> Dates:
-    text = blanked(cells.text, MISSING_NUMBER)
+    text = cells.text
     if (days := _iso_days(text)) is not None:
         return Dates(days, None)
     order = stated or _evident_order(cells, text, expected)
-    distinct = distinct_texts(text)
+    distinct, codes = Coded.of(text)
     day, time = cache(partial(_day_seconds, order=order)), cache(_time_seconds)
     seconds = np.full(len(distinct) + 1, np.nan)
     for at, cell in enumerate(distinct):
@@ -62,7 +56,7 @@ def read_dates(cells: Cells, stated: DateOrder | None, expected: DateOrder | Non
                 f"is not a date, in a column of dates{reading}. Write it like 2024-01-31, or "
                 "leave the cell empty.",
             ) from None
-    return Dates(seconds[positions_in(text, distinct)] / _DAY_SECONDS, order)
+    return Dates(seconds[codes] / _DAY_SECONDS, order)
 
 
 def _iso_days(text: pl.Series) -> Vector | None:

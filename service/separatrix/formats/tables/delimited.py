@@ -47,7 +47,11 @@ def read_delimited(
     if delimiter == ";" and not (options.decimal or model):
         _refuse_grouping(seen)
     place = partial(_row_place, text, start, delimiter, rows)
-    columns = _columns(pieces, headings, seen[-20:], options, place, text.find(b".", start) >= 0)
+
+    def holds(character: str) -> bool:
+        return text.find(character.encode(), start) >= 0
+
+    columns = _columns(pieces, headings, seen[-20:], options, place, holds)
     blank_rows = sum(piece.blank_rows for piece in pieces)
     return Table("csv", columns, rows, header, delimiter, title_lines, blank_rows)
 
@@ -86,7 +90,7 @@ def _columns(
     seen: list[list[str]],
     options: ReadingOptions,
     place: Callable[[int], str],
-    has_points: bool,
+    holds: Callable[[str], bool],
 ) -> list[Cells]:
     """Columns that start as plain numbers are parsed so. That is for speed alone: their text is
     still there for whoever asks, and one odd cell makes every column text."""
@@ -108,10 +112,11 @@ def _columns(
             for row in seen
             for cell in compress(row, numeric)
         )
-        and not has_points
+        and not holds(".")
     )
     with suppress(pl.exceptions.ComputeError):
-        for cells, values in zip(columns, parse(pieces, numeric, comma, gap), strict=True):
+        parsed = parse(pieces, numeric, comma, gap if holds(gap[0]) else None)
+        for cells, values in zip(columns, parsed, strict=True):
             cells.take_parsed(values, "," if comma else ".")
     return columns
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from separatrix.errors import InvalidData
-from separatrix.formats.tables.categories import MISSING, unlabelled_rows
+from separatrix.formats.tables.categories import LabelCells
+from separatrix.formats.tables.series import MISSING
 from separatrix.formats.tables.table import Cells
 from separatrix.learning.arrays import Indices, Mask, Matrix, Vector
 from separatrix.learning.columns import Column, MissingPolicy, TextColumn, width
@@ -13,7 +14,7 @@ from separatrix.learning.dataset import check_points
 from separatrix.learning.threads import cores
 from separatrix.limits import Limits
 
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 2**19
 
 
 def gaps_in(values: Vector | Indices) -> Mask:
@@ -22,13 +23,15 @@ def gaps_in(values: Vector | Indices) -> Mask:
 
 
 def usable_rows(
-    rows: int, label: Cells | None, gaps: Mapping[Cells, Mask], missing: MissingPolicy
+    rows: int, label: LabelCells | None, gaps: Mapping[Cells, Mask], missing: MissingPolicy
 ) -> tuple[Indices | None, int]:
     """The rows to keep (None for all), and how many of the others lack a label."""
-    kept = ~unlabelled_rows(label) if label else np.ones(rows, bool)
+    kept = label.coded.codes != MISSING if label else np.ones(rows, bool)
     unlabelled = rows - int(kept.sum())
     if label and unlabelled == rows:
-        raise InvalidData(f"No row has a label, from {label.place(0)} on. Fill in the labels.")
+        raise InvalidData(
+            f"No row has a label, from {label.cells.place(0)} on. Fill in the labels."
+        )
     for cells, gap in gaps.items():
         if missing == "error" and (gap & kept).any():
             raise InvalidData(
@@ -53,14 +56,13 @@ def assemble(
     """The columns side by side, with their gaps filled in and their categories one-hot."""
     rows, features = len(values[0]), sum(map(width, columns))
     limits.check_shape(rows, features)
-    filled = [_filled(column, cells) for column, cells in zip(columns, values, strict=True)]
     points = np.zeros((rows, features))
     step = max(_BLOCK_CELLS // features, 512)
 
     def write(start: int) -> None:  # by blocks of rows, which stay in the cache
         block, feature = points[start : start + step], 0
-        for column, cells in zip(columns, filled, strict=True):
-            part = cells[start : start + step]
+        for column, cells in zip(columns, values, strict=True):
+            part = _filled(column, cells[start : start + step])
             if isinstance(column, TextColumn):
                 seen = np.flatnonzero(part >= 0)
                 block[seen, feature + part[seen].astype(int)] = 1

@@ -7,15 +7,9 @@ import numpy as np
 import polars as pl
 
 from separatrix.errors import InvalidData
-from separatrix.formats.tables.spelling import GROUPING, MISSING_NUMBER, number_pattern
-from separatrix.formats.tables.table import (
-    PROBE,
-    Cells,
-    blanked,
-    cast_numbers,
-    matching,
-    true_count,
-)
+from separatrix.formats.tables.series import PROBE, cast_numbers, matching, true_count
+from separatrix.formats.tables.spelling import GROUPING, number_pattern
+from separatrix.formats.tables.table import Cells
 from separatrix.learning.arrays import Vector
 from separatrix.learning.columns import DecimalMark
 from separatrix.learning.threads import cores
@@ -58,7 +52,7 @@ def _readings(cells: Cells, stated: DecimalMark | None) -> dict[DecimalMark, Vec
         return {",": cells.plain_numbers}
     if cells.plain_numbers is not None and cells.json_types and str not in cells.json_types:
         return dict.fromkeys(_MARKS, cells.plain_numbers)
-    text = blanked(cells.text, MISSING_NUMBER)
+    text = cells.text
     readings = {}
     for mark in [stated] if stated else _MARKS:
         possible = _convert(text.head(PROBE), mark) is not None

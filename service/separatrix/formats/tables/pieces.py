@@ -35,19 +35,17 @@ class Piece(NamedTuple):
 def cut(text: bytes, start: int, delimiter: Delimiter, width: int, limits: Limits) -> list[Piece]:
     def prepare(span: slice) -> list[Piece]:
         source = np.frombuffer(text, np.uint8)[span]
-        rows = scanning.count_plain_rows(source, ord(delimiter), width)
+        quoted = text.find(b'"', span.start, span.stop) >= 0
+        rows = -1 if quoted else scanning.count_plain_rows(source, ord(delimiter), width)
         if rows < 0:
             return list(_rewritten(text, span, delimiter, width))
         return [Piece(source.data, rows, 0, delimiter, "\n")]
 
-    if text.find(b'"', start) >= 0:  # then a line end may be inside a cell
+    try:
+        prepared = cores.map(prepare, line_pieces(text, start, _SIZE))
+        pieces = [piece for some in prepared for piece in some]
+    except MalformedBody:  # the cut may have been inside quotes, or an earlier fault come first
         pieces = list(_rewritten(text, slice(start, len(text)), delimiter, width))
-    else:
-        spans = line_pieces(text, start, _SIZE)
-        try:
-            pieces = [piece for some in cores.map(prepare, spans) for piece in some]
-        except MalformedBody:  # again in order, to report the first fault
-            pieces = [piece for span in spans for piece in prepare(span)]
     limits.check_shape(sum(piece.rows for piece in pieces), width - 1)
     return pieces
 
@@ -58,14 +56,14 @@ def parse(
     decimal_comma: bool = False,
     gap: str | None = None,
 ) -> list[pl.Series]:
-    """Floats for the `numeric` columns, and strings for the others. An empty cell is null, and
-    so is `gap` among numbers."""
+    """Floats for the `numeric` columns, and strings for the others. An empty cell is null or
+    NaN, and so is `gap` among numbers."""
     schema = {str(at): pl.Float64 if number else pl.String for at, number in enumerate(numeric)}
 
     def frame(piece: Piece) -> pl.DataFrame:
         # The header is for Polars, which takes some first bytes for compression or blank lines.
         header = (piece.cell_end.join(schema) + piece.row_end).encode()
-        return pl.read_csv(
+        read = pl.read_csv(
             b"".join((header, piece.text)),
             separator=piece.cell_end,
             eol_char=piece.row_end,
@@ -74,6 +72,7 @@ def parse(
             null_values=dict.fromkeys(compress(schema, numeric), gap) if gap else None,
             decimal_comma=decimal_comma,
         )
+        return read.with_columns(pl.col(pl.Float64).fill_null(np.nan)) if gap else read
 
     return pl.concat(cores.map(frame, [piece for piece in pieces if piece.rows])).get_columns()
 

@@ -3,7 +3,12 @@
 from collections.abc import Mapping
 
 from separatrix.formats.request import Query, Rows
-from separatrix.formats.tables.categories import UNSEEN, category_codes, read_label_cells
+from separatrix.formats.tables.categories import (
+    UNSEEN,
+    LabelCells,
+    category_codes,
+    read_label_cells,
+)
 from separatrix.formats.tables.dates import read_dates
 from separatrix.formats.tables.features import assemble, check_numbers, gaps_in, usable_rows
 from separatrix.formats.tables.matching import match_columns, model_columns
@@ -17,11 +22,10 @@ from separatrix.learning.columns import Column, DateColumn, MissingPolicy, Numbe
 def query_rows(table: Table, query: Query) -> Rows:
     columns = model_columns(query.model)
     query.limits.check_shape(table.rows, query.model.n_features)
-    features, label = match_columns(table, columns, query)
+    features, found = match_columns(table, columns, query)
     values = _values(table, dict(zip(features, columns, strict=True)), query)
     gaps = {cells: gaps_in(values[cells]) for cells in features}
-    if label:
-        label.na_is_text = "NA" in query.model.classes
+    label = LabelCells.of(found, keep_na="NA" in query.model.classes) if found else None
     missing = _missing_policy(query)
     rows, unlabelled = usable_rows(table.rows, label, gaps, missing)
     kept = [values[cells] if rows is None else values[cells][rows] for cells in features]
@@ -65,8 +69,8 @@ def _values(
         if isinstance(column, DateColumn):
             values[cells] = read_dates(cells, query.options.date_order, column.date_order).days
         elif isinstance(column, TextColumn):
-            cells.na_is_text = "NA" in column.categories
-            values[cells] = category_codes(cells.text, column.categories)
+            coded = cells.coded(keep_na="NA" in column.categories)
+            values[cells] = category_codes(coded, column.categories)
             _report_unseen(cells, values[cells] == UNSEEN, query)
     return values
 
@@ -76,7 +80,7 @@ def _report_unseen(cells: Cells, unseen: Mask, query: Query) -> None:
         row = int(unseen.argmax())
         query.warn(
             f"Column {quoted(cells.name)} has {counted(int(unseen.sum()), 'cell')} with text not "
-            f"seen in training, such as {quoted(cells.text[row])} in row {row}. Such a "
+            f"seen in training, such as {quoted(cells.strings[row])} in row {row}. Such a "
             "cell counts as none of the categories."
         )
 

@@ -10,8 +10,9 @@ from separatrix.errors import InvalidSetting
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Kind
 from separatrix.formats.tables.categories import is_identifier
+from separatrix.formats.tables.series import cleaned, matching, true_count
 from separatrix.formats.tables.spelling import DATE, LABEL_NAMES, MISSING_NUMBER, QUANTITY, folded
-from separatrix.formats.tables.table import Cells, Table, blanked, matching, true_count
+from separatrix.formats.tables.table import Cells, Table
 from separatrix.formats.wording import quoted
 from separatrix.learning.columns import LabelColumn
 from separatrix.learning.threads import cores
@@ -19,6 +20,7 @@ from separatrix.learning.threads import cores
 # What pandas and readr call a first column that had no name, each time that it is saved again.
 _ONCE_UNNAMED = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1").fullmatch
 _COUNTER_NAMES = ("index", "row", "rownames", "rownumber", "row number", "no", "nr")
+_VOTERS = 2000
 _FRACTION = r"^[-+]?\d*[.,]\d*[1-9]\d*([eE](-\d+|\+0+))?$"
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)").fullmatch
 
@@ -69,7 +71,7 @@ def guess_label(table: Table, kinds: Mapping[Cells, Kind]) -> LabelColumn | None
 
 def distinct_count(cells: Cells) -> int:
     if cells.plain_numbers is None:
-        return cells.text.drop_nulls().n_unique()
+        return len(cells.coded().texts)
     return pl.Series(cells.plain_numbers).drop_nans().n_unique()
 
 
@@ -83,7 +85,7 @@ def _may_be_a_coordinate(table: Table, kinds: Mapping[Cells, Kind], cells: Cells
 
 def _refuse_measurements(table: Table, cells: Cells) -> None:
     """A y that is a coordinate, or a last column that is a feature, would train nonsense."""
-    distinct = cells.text.unique().drop_nulls()
+    distinct = cells.coded().texts
     likely = folded(cells.heading) in ("label", "class")
     if len(distinct) > (20 if likely else 2) and true_count(matching(distinct, _FRACTION)):
         raise InvalidSetting(
@@ -101,7 +103,7 @@ def _kind(cells: Cells, table: Table) -> Kind:
         return "identifiers" if distinct_count(cells) == table.rows else kind
     if folded(cells.heading) in _COUNTER_NAMES and _counts_up(cells):
         return "identifiers"
-    return "identifiers" if kind == "text" and is_identifier(cells.text) else kind
+    return "identifiers" if kind == "text" and is_identifier(cells.coded()) else kind
 
 
 def _counts_up(cells: Cells) -> bool:
@@ -120,11 +122,11 @@ def _contents(cells: Cells) -> Kind:
         first_known = not np.isnan(cells.plain_numbers[0])
         if first_known or not np.isnan(cells.plain_numbers).all():
             return "number"
-    text = blanked(cells.text, MISSING_NUMBER)
-    if not text.count():
-        return "text" if cells.text.count() else "empty"
-    voters = text.drop_nulls()
-    voters = voters.gather(np.linspace(0, len(voters) - 1, min(len(voters), 2000), dtype=int))
+    voters = cleaned(_spread(cells.strings), MISSING_NUMBER).drop_nulls()
+    if len(voters) < min(len(cells.strings), _VOTERS) / 2:
+        voters = _spread(cells.text.drop_nulls())
+    if not len(voters):
+        return "text" if len(cells.coded().texts) else "empty"
     if 2 * true_count(matching(voters, DATE)) >= len(voters):
         return "date"
     numbers = matching(voters, QUANTITY)
@@ -136,3 +138,9 @@ def _contents(cells: Cells) -> Kind:
     return (
         "text" if many_codes and not true_count(matching(voters, r"^-?\d*[.,]\d+$")) else "number"
     )
+
+
+def _spread(text: pl.Series) -> pl.Series:
+    if len(text) <= _VOTERS:
+        return text
+    return text.gather(np.linspace(0, len(text) - 1, _VOTERS, dtype=int))

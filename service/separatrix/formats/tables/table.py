@@ -1,6 +1,6 @@
 """A table as it was sent, before its columns mean anything."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
@@ -8,13 +8,11 @@ import numpy as np
 import polars as pl
 
 from separatrix.errors import InvalidData, InvalidSetting
+from separatrix.formats.tables.series import MISSING, Coded, cast_numbers, cleaned, matching
 from separatrix.formats.tables.spelling import MISSING_NUMBER, MISSING_TEXT, folded
 from separatrix.formats.wording import listed, quoted, suggestion
-from separatrix.learning.arrays import Indices, Vector
+from separatrix.learning.arrays import Vector
 from separatrix.learning.columns import DecimalMark, Delimiter
-
-PROBE = 64
-"""How many cells to try before a whole column."""
 
 Value = TypeVar("Value")
 
@@ -43,8 +41,6 @@ class Cells:
     decimal: DecimalMark = "."
     """The mark that `plain_numbers` were written with."""
     json_types: frozenset[type] = frozenset()
-    na_is_text: bool | None = None
-    """Whether NA is a category, where a model has settled that."""
 
     @property
     def name(self) -> str:
@@ -70,21 +66,25 @@ class Cells:
         """The usual case, which needs no cleaning. A missing cell is NaN."""
         return cast_numbers(self.load() if self.json_types else self.strings, MISSING_NUMBER)
 
-    @property
+    @_Once
     def text(self) -> pl.Series:
-        """Without padding or single quotes, and null where a cell is missing."""
-        with_na, without_na = self._texts
-        if self.na_is_text is None:
-            self.na_is_text = with_na is not without_na and _are_country_codes(without_na)
-        return with_na if self.na_is_text else without_na
+        """To read numbers or dates from. It is null where a cell is missing."""
+        return cleaned(self.strings, MISSING_NUMBER)
+
+    def coded(self, keep_na: bool | None = None) -> Coded:
+        """As categories. NA is one if a model says so, or else among country codes."""
+        texts, codes = self._coded_with_na
+        is_na = (texts == "NA").to_numpy()
+        if keep_na is None and is_na.any():
+            keep_na = _are_country_codes(texts.filter(~is_na))
+        return Coded(texts, codes) if keep_na else Coded(texts, codes).keeping(~is_na)
 
     @_Once
-    def _texts(self) -> tuple[pl.Series, pl.Series]:
-        text = self.strings.str.strip_chars()
-        if text.str.starts_with("'").any():
-            text = text.str.replace("^'(.*)'$", "$1")
-        with_na = blanked(text, [marker for marker in MISSING_TEXT if marker != "NA"])
-        return with_na, blanked(with_na, ["NA"])
+    def _coded_with_na(self) -> Coded:
+        """Only the different cells are cleaned, and they are usually few."""
+        as_sent = Coded.of(self.strings)
+        texts, codes = Coded.of(cleaned(as_sent.texts, [m for m in MISSING_TEXT if m != "NA"]))
+        return Coded(texts, np.append(codes, MISSING)[as_sent.codes])
 
     def refusal(self, faulty: pl.Series, cause: str) -> InvalidData:
         """An error that shows the first cell where `faulty` is true."""
@@ -141,44 +141,6 @@ class Table:
         return index
 
 
-def cast_numbers(values: pl.Series, missing: Sequence[str] = ()) -> Vector | None:
-    """None if a cell is neither a plain number, nor null, nor one of `missing`."""
-    for part in (values.head(PROBE), values) if len(values) > 10 * PROBE else (values,):
-        numbers = part.cast(pl.Float64, strict=False)
-        if numbers.null_count() > part.null_count():
-            others = part.filter(numbers.is_null()).drop_nulls().unique()
-            if len(others) > len(missing) or not set(others) <= set(missing):
-                return None
-    return numbers.to_numpy()
-
-
-def blanked(text: pl.Series, markers: Sequence[str]) -> pl.Series:
-    missing = text.is_in(markers)
-    if not missing.any():
-        return text
-    return pl.select(pl.when(~missing).then(text)).to_series()
-
-
-def matching(text: pl.Series, pattern: str) -> pl.Series:
-    """True or false for each cell, and null where it is missing. Digits are ASCII only."""
-    return text.str.contains(pattern.replace(r"\d", "[0-9]"))
-
-
-def true_count(flags: pl.Series) -> int:
-    return int(flags.sum())
-
-
-def distinct_texts(text: pl.Series) -> pl.Series:
-    """In the order that they first appear."""
-    return text.unique(maintain_order=True).drop_nulls()
-
-
-def positions_in(text: pl.Series, distinct: pl.Series) -> Indices:
-    """Each cell's position among the `distinct` texts, or -1 where it is missing."""
-    positions = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
-    return np.asarray(positions.fill_null(-1))
-
-
 def _are_country_codes(text: pl.Series) -> bool:
     """Among these, NA is Namibia or North America."""
-    return text.count() > 0 and matching(text, "^[A-Z]{2}$").all()
+    return len(text) > 0 and matching(text, "^[A-Z]{2}$").all()

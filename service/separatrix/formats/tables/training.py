@@ -7,7 +7,12 @@ import numpy as np
 from separatrix.errors import InvalidData, InvalidSetting, LimitExceeded
 from separatrix.formats.options import ReadingOptions, checked_names
 from separatrix.formats.request import Kind
-from separatrix.formats.tables.categories import category_codes, find_categories, read_label_cells
+from separatrix.formats.tables.categories import (
+    LabelCells,
+    category_codes,
+    find_categories,
+    read_label_cells,
+)
 from separatrix.formats.tables.dates import Dates, read_dates
 from separatrix.formats.tables.features import assemble, check_numbers, gaps_in, usable_rows
 from separatrix.formats.tables.numbers import read_numbers
@@ -33,14 +38,15 @@ def training_set(table: Table, options: ReadingOptions, limits: Limits) -> Datas
     numbers = read_numbers(numeric, options.decimal)
     dates = {c: read_dates(c, options.date_order) for c in used if used[c] == "date"}
     values = dict(zip(numeric, numbers.columns, strict=True)) | {c: dates[c].days for c in dates}
-    gaps = {c: gaps_in(values[c]) if c in values else c.text.is_null().to_numpy() for c in used}
+    gaps = {c: gaps_in(values[c] if c in values else c.coded().codes) for c in used}
     for cells in numeric:
         check_numbers(cells, values[cells], gaps[cells])
 
     missing = options.missing or "impute"
-    rows, unlabelled = usable_rows(table.rows, label, gaps, missing)
+    label_cells = LabelCells.of(label)
+    rows, unlabelled = usable_rows(table.rows, label_cells, gaps, missing)
     as_text = label in {table.find(name, "text_columns") for name in options.text_columns or ()}
-    labels = read_label_cells(label, rows, as_text, limits)
+    labels = read_label_cells(label_cells, rows, as_text, limits)
 
     def fit(cells: Cells) -> tuple[Column, Vector | Indices]:
         if cells not in values:
@@ -123,24 +129,24 @@ def _fit_numbers(cells: Cells, numbers: Vector, dates: Dates | None) -> Column:
 
 
 def _fit_text(cells: Cells, rows: Indices | None, limits: Limits) -> tuple[TextColumn, Indices]:
-    text = cells.text if rows is None else cells.text.gather(rows)
-    distinct = text.n_unique()
-    if distinct > limits.max_features or distinct * len(text) > limits.max_cells:
+    coded = cells.coded().only(rows)
+    distinct = len(coded.texts)
+    if distinct > limits.max_features or distinct * len(coded.codes) > limits.max_cells:
         raise LimitExceeded(
             f"Column {quoted(cells.name)} has {distinct:,} different texts, and a feature for each "
             "would pass the limit on features or cells. Leave it out by listing the others in "
             "columns."
         )
-    names, respelled = find_categories(text)
+    names, respelled = find_categories(coded)
     names = names or ("",)  # its only cells were in skipped rows
-    codes = category_codes(text, names)
+    codes = category_codes(coded, names)
     column = TextColumn(
         name=cells.name,
         position=cells.position,
         categories=names,
         respelled=respelled,
         fill=names[np.bincount(codes[codes >= 0], minlength=1).argmax()],
-        filled=text.null_count(),
+        filled=int(gaps_in(codes).sum()),
     )
     return column, codes
 
