@@ -42,9 +42,9 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A helper that only compiled functions call."""
+    """A helper that only compiled functions call. It can't allocate, so it counts no references."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+    return cast(Function, numba.njit(_nrt=False, **options, **_OPTIONS)(function))
 
 
 @cache

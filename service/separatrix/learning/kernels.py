@@ -51,11 +51,11 @@ class Basis:
         self.row_cost = len(self._norms) * (columns + 20) * points.itemsize / 160
         """Roughly the nanoseconds that one point takes."""
         self._columns: RealMatrix | None = None
-        self._fewest_rows = 1
+        self._rows_together = 1
         if form != _RBF_BY_DIFFERENCES and columns > _MANY_FEATURES and density > 0.3:
             tiles = self._tiles.reshape(-1, points.shape[1], self._tiles.shape[1])
             self._columns = tiles.transpose(1, 0, 2).reshape(points.shape[1], -1)
-            self._fewest_rows = _ROWS_FOR_BLAS // 2
+            self._rows_together = _ROWS_FOR_BLAS // 2
 
     def values(self, points: RealMatrix, rows: Indices) -> RealMatrix:
         """k(z, x) as (rows, vectors), and then some columns of padding."""
@@ -64,7 +64,7 @@ class Basis:
         def fill(part: slice) -> None:
             self._evaluate(points, rows[part], self._norms[:0], np.empty(0), values[part])
 
-        cores.split(fill, len(rows), self.row_cost, self._fewest_rows)
+        cores.split(fill, len(rows), self.row_cost, self._rows_together)
         return values
 
     def sums(self, points: RealMatrix, rows: Indices, coefficients: Vector) -> Vector:
@@ -76,7 +76,7 @@ class Basis:
         def fill(part: slice) -> None:
             self._evaluate(points, rows[part], padded, sums[part], self._tiles[:0])
 
-        cores.split(fill, len(rows), self.row_cost, self._fewest_rows)
+        cores.split(fill, len(rows), self.row_cost, self._rows_together)
         return sums
 
     def _evaluate(

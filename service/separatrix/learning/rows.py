@@ -68,16 +68,28 @@ class Rows(NamedTuple):
 
 
 @inlined
+def _span(points: Rows, row: int) -> tuple[np.uint64, np.uint64]:
+    """Where a compressed row begins and ends."""
+    return np.uint64(points.starts[np.uint64(row)]), np.uint64(points.starts[np.uint64(row + 1)])
+
+
+@inlined
 def score(points: Rows, row: int, plane: Vector) -> float:
-    total = 0.0
+    values, columns, total = points.values, points.columns, 0.0
     if len(points.starts):
-        for entry in range(points.starts[row], points.starts[row + 1]):
-            total += points.values[entry] * plane[points.columns[entry]]
+        # By hand, in twos: left to itself, the compiler would use slow gather instructions.
+        entry, end = _span(points, row)
+        other, one = 0.0, np.uint64(1)
+        while entry + one < end:
+            total += values[entry] * plane[columns[entry]]
+            other += values[entry + one] * plane[columns[entry + one]]
+            entry += one + one
+        total += other + values[entry] * plane[columns[entry]] if entry < end else other
     else:
         start = np.uint64(row * points.width)
         for column in range(points.width):
-            total += points.values[start + np.uint64(column)] * plane[column]
-    return float(total + plane[points.width])
+            total += values[start + np.uint64(column)] * plane[column]
+    return float(total + plane[np.uint64(points.width)])
 
 
 @inlined
@@ -86,28 +98,26 @@ def scores_in_lanes(points: Rows, row: int, planes: Matrix) -> Any:
     count = planes.shape[1]
     total = lanes.load(planes, points.width * count)
     if len(points.starts):
-        for entry in range(points.starts[row], points.starts[row + 1]):
+        for entry in range(*_span(points, row)):
             total = total + lanes.load(planes, points.columns[entry] * count) * points.values[entry]
     else:
         start = np.uint64(row * points.width)
         for column in range(points.width):
-            total = (
-                total
-                + lanes.load(planes, column * count) * points.values[start + np.uint64(column)]
-            )
+            value = points.values[start + np.uint64(column)]
+            total = total + lanes.load(planes, column * count) * value
     return total
 
 
 @inlined
 def add(points: Rows, row: int, weight: float, plane: VectorOut) -> None:
     if len(points.starts):
-        for entry in range(points.starts[row], points.starts[row + 1]):
+        for entry in range(*_span(points, row)):
             plane[points.columns[entry]] += weight * points.values[entry]
     else:
         start = np.uint64(row * points.width)
         for column in range(points.width):
             plane[column] += weight * points.values[start + np.uint64(column)]
-    plane[points.width] += weight
+    plane[np.uint64(points.width)] += weight
 
 
 @compiled

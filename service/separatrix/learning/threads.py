@@ -69,13 +69,13 @@ class Cores:
         return [results[index] for index in range(len(items))]
 
     def split(
-        self, function: Callable[[slice], Result], rows: int, row_cost: float, fewest: int = 1
+        self, function: Callable[[slice], Result], rows: int, row_cost: float, multiple: int = 1
     ) -> list[Result]:
         """Call `function` on slices of `rows`, each row costing about `row_cost` nanoseconds."""
         milliseconds = rows * row_cost / 1e6
         if milliseconds < 0.4:  # waking a thread would take longer
             return [function(slice(0, rows))]
-        step = max(fewest, math.ceil(rows / min(max(2, milliseconds / 2), 64)))
+        step = multiple * math.ceil(rows / multiple / min(max(2, milliseconds / 2), 64))
         return self.map(function, [slice(at, min(at + step, rows)) for at in range(0, rows, step)])
 
     def _reserve(self) -> bool:

@@ -155,7 +155,7 @@ class _DualSolver:
         block = np.ascontiguousarray(self.gram.block(rows)[:, : len(rows)], np.float64)
         program = DualProgram(block, signs, costs, start, float(self.beta.sum()), self.tick)
         # Rounding to the bounds does the rest. Where it fails, the next solve starts nearer.
-        gap = min(1e-8, max(answer.gap / 1000, 1e-14)) * (start.alphas.sum() or answer.alphas.sum())
+        gap = min(1e-5, max(answer.gap / 10, 1e-14)) * (start.alphas.sum() or answer.alphas.sum())
         beta = self.beta.copy()
         if answers := program.solve(gap / 10**self.stalls, max(ROUND_OFF, 10 * self._noise())):
             beta[rows] = signs * min(answers, key=program.shortfall).alphas

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.learning import lanes
-from separatrix.learning.arrays import Indices, Matrix, Vector, VectorOut
-from separatrix.learning.compiled import compiled
+from separatrix.learning.arrays import Indices, Matrix, MatrixOut, Vector, VectorOut
+from separatrix.learning.compiled import compiled, inlined
 from separatrix.learning.progress import Checkpoint
 from separatrix.learning.reports import PairReport
 from separatrix.learning.rows import Rows, add, score, scores_in_lanes
@@ -24,12 +24,14 @@ from separatrix.learning.solvers.problem import (
 )
 from separatrix.learning.solvers.separability import separating_plane
 from separatrix.learning.spec import PerceptronSpec
+from separatrix.learning.threads import cores
 
 _VISITS_AT_ONCE = 520_000
 _CELLS_AT_ONCE = 50_000_000
 _POCKET_BUDGET = 1e9
 """Multiplications that the pocket may spend on judging the plane after every single update."""
 _POCKET_ROWS = 2000
+_PLANES_AT_ONCE = 200
 _CHEAP_TO_DECIDE = 150
 """The most features for which separability is decided whatever the number of rows."""
 
@@ -42,6 +44,8 @@ class _Batch(NamedTuple):
     visits: Indices
     """When each update was made, counting every visit to a row since the first epoch."""
     rows: Indices
+    lasting: Matrix
+    """For each epoch, the plane that got through the most rows without a mistake."""
 
 
 def solve_perceptron(
@@ -58,14 +62,12 @@ def solve_perceptron(
         if spec.variant == "averaged":
             lateness += np.bincount(batch.rows, batch.visits, minlength=run.count)
         if spec.history:
-            kept = np.arange(
-                min(len(batch.rows), history_length - sum(len(h.rows) for h in history))
-            )
+            kept = slice(history_length - sum(len(part.rows) for part in history))
             planes = spec.learning_rate * run.replay(batch, kept)
             history.append(Updates(batch.visits[kept] // run.count + 1, batch.rows[kept], planes))
     plane = run.plane
     if spec.variant == "pocket" and not run.converged:
-        plane = pocket.plane
+        plane = pocket.best()
     if spec.variant == "averaged":  # an update counts in every plane from its visit on
         late = run.points.combine(np.arange(run.count), run.steps * lateness)
         plane = plane - late / (run.epochs * run.count)
@@ -109,16 +111,16 @@ class _Run:
                 orders = np.tile(np.arange(self.count), (epochs, 1))
                 order = random.permuted(orders, axis=1, out=orders).reshape(-1)
             start = self.plane.copy()
-            visits, rows, epochs, self.converged = _epochs(
+            visits, rows, lasting, self.converged = _epochs(
                 self.points, self.steps, order, epochs, self.plane
             )
-            batch = _Batch(start, visits + self.epochs * self.count, rows)
-            self.epochs, self.updates = self.epochs + epochs, self.updates + len(rows)
+            batch = _Batch(start, visits + self.epochs * self.count, rows, lasting)
+            self.epochs, self.updates = self.epochs + len(lasting), self.updates + len(rows)
             yield batch
 
-    def replay(self, batch: _Batch, wanted: Indices) -> Matrix:
-        """The planes after the wanted updates of the batch, which are in rising order."""
-        return _replay(self.points, self.steps, batch.rows, batch.start, wanted)
+    def replay(self, batch: _Batch, updates: slice = slice(None)) -> Matrix:
+        """The plane after each of the batch's first updates."""
+        return _replay(self.points, self.steps, batch.rows[updates], batch.start)
 
 
 class _Pocket:
@@ -127,16 +129,32 @@ class _Pocket:
     def __init__(self, run: _Run) -> None:
         self.run, self.budget = run, _POCKET_BUDGET if run.count <= _POCKET_ROWS else 0
         self.plane, self.balance = run.plane, -np.inf
+        self.waiting: list[Matrix] = []
 
     def consider(self, batch: _Batch) -> None:
-        """Judge every update while that is affordable; then, two in each epoch."""
+        """Every update while that is affordable; then, the most lasting one of each epoch."""
         run = self.run
         self.budget -= len(batch.rows) * (len(run.points.values) + 4 * run.count)
-        if self.budget >= 0:
-            planes = run.replay(batch, np.arange(len(batch.rows)))
-        else:
-            planes = run.replay(batch, _promising(batch.visits, run.count))
-        balances = _balances(run.points, run.steps, planes, lanes.width(planes.dtype))
+        self.waiting.append(run.replay(batch) if self.budget >= 0 else batch.lasting)
+        if sum(map(len, self.waiting)) >= _PLANES_AT_ONCE:
+            self._judge()
+
+    def best(self) -> Vector:
+        self.waiting.append(self.run.plane[None])
+        self._judge()
+        return self.plane
+
+    def _judge(self) -> None:
+        points, steps, planes = self.run.points, self.run.steps, np.concatenate(self.waiting)
+        self.waiting.clear()
+        width = lanes.width(planes.dtype)
+        parts = cores.split(
+            lambda part: _balances(points, steps, planes[part], width),
+            len(planes),
+            row_cost=(len(points.values) + 4 * len(steps)) / 10,
+            multiple=width,
+        )
+        balances = np.concatenate(parts)
         if balances.max() > self.balance:
             self.plane, self.balance = planes[balances.argmax()], balances.max()
 
@@ -153,55 +171,46 @@ def _separable(problem: Problem, tick: Callable[[], None]) -> bool | None:
     return True
 
 
+@inlined
+def _copy(plane: Vector, planes: MatrixOut, slot: int) -> None:
+    for column in range(len(plane)):
+        planes[slot, column] = plane[column]
+
+
 @compiled
 def _epochs(
     points: Rows, steps: Vector, order: Indices, epochs: int, plane: VectorOut
-) -> tuple[Indices, Indices, int, bool]:
-    """Returns each update's visit and row, the epochs that were run, and whether one was clean."""
-    count, made = len(steps), 0
+) -> tuple[Indices, Indices, Matrix, bool]:
+    """Returns a `_Batch`'s visits, rows and lasting planes, and whether an epoch was clean."""
+    count, made = len(steps), np.uint64(0)
     visits, rows = np.empty(epochs * count, np.int64), np.empty(epochs * count, np.int64)
+    lasting = np.empty((epochs, len(plane)))
     for epoch in range(epochs):
-        before, first = made, epoch * count % len(order)
+        before, first, last_mistake, longest = made, epoch * count % len(order), 0, -1
         for at in range(count):
-            row = order[first + at]
-            if not steps[row] * score(points, row, plane) > 0:
-                add(points, row, steps[row], plane)
-                visits[made], rows[made] = epoch * count + at, row
-                made += 1
+            row = order[np.uint64(first + at)]
+            step = steps[np.uint64(row)]
+            if not step * score(points, row, plane) > 0:
+                if at - last_mistake > longest:
+                    longest = at - last_mistake
+                    _copy(plane, lasting, epoch)
+                add(points, row, step, plane)
+                visits[made], rows[made], last_mistake = epoch * count + at, row, at
+                made += np.uint64(1)
+        if count - last_mistake > longest:
+            _copy(plane, lasting, epoch)
         if made == before:
-            return visits[:made], rows[:made], epoch + 1, True
-    return visits[:made], rows[:made], epochs, False
+            return visits[:made], rows[:made], lasting[: epoch + 1], True
+    return visits[:made], rows[:made], lasting, False
 
 
 @compiled
-def _replay(points: Rows, steps: Vector, rows: Indices, start: Vector, wanted: Indices) -> Matrix:
-    plane, planes, done = start.copy(), np.empty((len(wanted), len(start))), 0
-    for slot in range(len(wanted)):
-        for update in range(done, wanted[slot] + 1):
-            add(points, rows[update], steps[rows[update]], plane)
-        done = wanted[slot] + 1
-        for column in range(len(plane)):
-            planes[slot, column] = plane[column]
+def _replay(points: Rows, steps: Vector, rows: Indices, start: Vector) -> Matrix:
+    plane, planes = start.copy(), np.empty((len(rows), len(start)))
+    for update in range(len(rows)):
+        add(points, rows[update], steps[rows[update]], plane)
+        _copy(plane, planes, update)
     return planes
-
-
-@compiled
-def _promising(visits: Indices, count: int) -> Indices:
-    """In each epoch, the update whose plane lasted longest, and the last update."""
-    chosen, found, longest = np.empty(len(visits), np.int64), 0, -1
-    for update in range(len(visits)):
-        if update + 1 == len(visits) or visits[update + 1] // count != visits[update] // count:
-            if longest >= 0:
-                chosen[found] = longest
-                found += 1
-            chosen[found], longest = update, -1
-            found += 1
-        elif (
-            longest < 0
-            or visits[update + 1] - visits[update] > visits[longest + 1] - visits[longest]
-        ):
-            longest = update
-    return chosen[:found]
 
 
 @compiled
