@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from separatrix.learning.arrays import Indices, Matrix, Vector
+from separatrix.learning.arrays import Indices, Matrix, RealMatrix, Vector
 from separatrix.learning.compiled import compiled
 from separatrix.learning.kernels import Basis, Kernel
 from separatrix.learning.scaling import Scaling
@@ -71,7 +71,7 @@ class KernelDecision:
 
     @property
     def n_features(self) -> int:
-        return self.support.points.shape[1]
+        return int(self.support.points.shape[1])
 
     def pair_scores(self, points: Matrix) -> Matrix:
         scaled, rows = self.scaling.apply(points), np.arange(len(points))
@@ -88,7 +88,7 @@ class KernelDecision:
         cores.map(fill, range(0, len(points), step))
         return scores
 
-    def _sum_by_pair(self, values: Matrix) -> Matrix:
+    def _sum_by_pair(self, values: RealMatrix) -> Matrix:
         """Each kernel value is computed once, and serves every pair of its vector."""
         _, coefficients, classes = self._by_class
         sums = np.empty((len(classes), len(values), len(classes) - 1))

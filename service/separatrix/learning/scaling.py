@@ -48,7 +48,7 @@ class ColumnStatistics:
         # In units of the range, the squares can neither overflow nor vanish.
         unit = np.where(self.highest > self.lowest, self.highest - self.lowest, 1.0)
         squares = _summed_squares(self._points, self._weights, self.mean, 1 / unit)
-        return unit * np.sqrt(squares / self._weights.sum())
+        return np.asarray(unit * np.sqrt(squares / self._weights.sum()))
 
     def scaling(self, method: ScalingMethod) -> Scaling:
         if method == "none":

@@ -33,7 +33,7 @@ def solve_merged(problem: Problem, solve: Callable[[Problem], Solution]) -> Solu
     if is_first.all():
         return solve(problem)
     kept, groups = np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[first]
-    totals = np.bincount(groups, problem.costs)
+    totals = np.bincount(groups, problem.costs).astype(np.float64)
     merged = solve(Problem(problem.points[kept], problem.signs[kept], totals))
     assert merged.alphas is not None
     alphas = _share_out(merged.alphas, totals, groups, problem.costs)
