@@ -1,9 +1,10 @@
 """Request bodies, and a client that costs little beside the server that it times."""
 
 import io
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from typing import Any, NamedTuple
 
@@ -82,3 +83,15 @@ def fresh_server(**settings: object) -> Iterator[Server]:
     """`separatrix serve` with a new database, and otherwise its defaults."""
     with tempfile.TemporaryDirectory() as folder, Server(folder, **settings) as server:
         yield server
+
+
+@contextmanager
+def plain_server() -> Iterator[Server]:
+    """The baseline in peers/plain_api.py."""
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(folder)
+        options = ["--port", str(server.port), "--no-access-log", "--timeout-keep-alive", "75"]
+        server.command = [sys.executable, "-m", "uvicorn", "benchmarks.peers.plain_api:app"]
+        server.command += options
+        with closing(server.launch()):
+            yield server.wait("/openapi.json")

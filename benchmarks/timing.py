@@ -4,6 +4,9 @@ import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
+
+Value = TypeVar("Value")
 
 
 def best_time(function: Callable[[], object], repeats: int = 5, budget: float = 3.0) -> float:
@@ -16,14 +19,14 @@ def best_time(function: Callable[[], object], repeats: int = 5, budget: float = 
     return min(times)
 
 
-def peak_memory(function: Callable[[], float]) -> tuple[float, float]:
-    """The function's result, and the most megabytes that it added to this process (Linux only)."""
+def peak_memory(function: Callable[[], Value], pid: int | str = "self") -> tuple[Value, float]:
+    """The function's result, and the most megabytes that it added to a process (Linux only)."""
 
     def megabytes(field: str) -> float:
-        lines = Path("/proc/self/status").read_text().splitlines()
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) / 1024 for line in lines if line.startswith(field))
 
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    Path(f"/proc/{pid}/clear_refs").write_text("5")  # resets the peak
     before = megabytes("VmRSS")
     return function(), megabytes("VmHWM") - before
 
