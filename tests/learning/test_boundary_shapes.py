@@ -126,6 +126,16 @@ def test_several_classes_agree_with_predict(settings, classes):
     assert np.mean(as_named) > 0.9
 
 
+def test_borders_meet_truly_where_the_kernel_is_narrower_than_a_cell():
+    model = fitted(clouds(classes="abcde", features=2, apart=0), kernel="rbf", gamma=20.0)
+    drawn = boundary(model, View(resolution=15))
+    turns = np.linspace(0, 2 * np.pi, 90)
+    around = 1e-6 * np.column_stack([np.cos(turns), np.sin(turns)])
+    for path in drawn.paths:
+        for end in in_unit_square(drawn, path.points[[0, -1]]):
+            assert len(set(predict(model, drawn, end + around).codes)) > 1
+
+
 @pytest.mark.parametrize("resolution", [2, 3, 7, 20])
 @pytest.mark.parametrize("n_classes", [2, 6])
 def test_a_coarse_grid_still_leaves_no_gaps(resolution, n_classes):

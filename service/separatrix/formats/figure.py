@@ -140,7 +140,7 @@ def _marks(points: Matrix, geometry: Boundary, **style: object) -> Line2D:
     middle = np.full(len(points), window.y_min / 2 + window.y_max / 2)
     heights = points[:, geometry.axes[1]] if len(geometry.axes) == 2 else middle
     marks = Line2D(points[:, geometry.axes[0]], heights, linestyle="none")
-    marks.set(**style)  # type: ignore[arg-type]
+    marks.set(**style)
     return marks
 
 

@@ -4,22 +4,17 @@ Every vertex is moved onto the true border. Neighbours share their vertices, and
 several borders meet they all pass through one point, so there are no gaps and no overlaps.
 """
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from separatrix.learning.arrays import Indices, Matrix
 from separatrix.learning.geometry.grid import Grid
+from separatrix.learning.geometry.junctions import Classifier, changes, junctions
 from separatrix.learning.geometry.outlines import Outlines
 from separatrix.learning.geometry.rings import Partition
 from separatrix.learning.geometry.roots import crossings
 from separatrix.learning.geometry.surface import Samples, Surface
-
-Classifier = Callable[[Matrix], Indices]
-
-_ZOOM = 6
-_ZOOMS = 8
 
 
 def level_partitions(grid: Grid, surface: Surface, levels: list[int]) -> dict[int, Partition]:
@@ -38,11 +33,16 @@ def level_partitions(grid: Grid, surface: Surface, levels: list[int]) -> dict[in
         grid.values[*starts] - heights,
         grid.values[*ends] - heights,
     )
-    parts = zip(levels, labels, edges, np.split(places, np.cumsum(counts[:-1])), strict=True)
-    return {
-        level: _outlines(grid, *found, partial(surface.above, level)).of([1] if level else [0, 1])
-        for level, *found in parts
-    }
+    partitions = {}
+    for at, found in enumerate(np.split(places, np.cumsum(counts[:-1]))):
+        level = levels[at]
+        outlines = _outlines(grid, surface, partial(_above, level), labels[at], edges[at], found)
+        partitions[level] = outlines.of([1] if level else [0, 1])
+    return partitions
+
+
+def _above(level: int, pair_scores: Matrix) -> Indices:
+    return (pair_scores[:, 0] > level).astype(np.int64)
 
 
 def class_partition(grid: Grid, surface: Surface) -> Partition:
@@ -58,7 +58,7 @@ def class_partition(grid: Grid, surface: Surface) -> Partition:
         np.abs(surface.lead(grid.places(*ends), classes, rivals)),
     )
     in_view = np.flatnonzero(np.bincount(grid.values.ravel())).tolist()
-    return _outlines(grid, grid.values, edges, places, surface.classes).of(in_view)
+    return _outlines(grid, surface, surface.winners, grid.values, edges, places).of(in_view)
 
 
 def _changing_edges(labels: Indices) -> Indices:
@@ -75,34 +75,17 @@ def _where(mask: Samples) -> Indices:
     return np.array(np.divmod(np.flatnonzero(mask), mask.shape[1]))
 
 
-def _changes(labels: Indices) -> Samples:
-    """How many of each cell's four edges join different classes."""
-    rightward = (labels[..., :-1] != labels[..., 1:]).view(np.int8)
-    upward = (labels[..., :-1, :] != labels[..., 1:, :]).view(np.int8)
-    changes = rightward[..., :-1, :] + rightward[..., 1:, :] + upward[..., :-1] + upward[..., 1:]
-    return np.asarray(changes)
-
-
 def _outlines(
-    grid: Grid, labels: Indices, edges: Indices, places: Matrix, classes: Classifier
+    grid: Grid,
+    surface: Surface,
+    classify: Classifier,
+    labels: Indices,
+    edges: Indices,
+    places: Matrix,
 ) -> Outlines:
-    positions, cells = edges[0] + edges[1], _where(_changes(labels) > 2)
+    positions, cells = edges[0] + edges[1], _where(changes(labels) > 2)
     if cells.size:
+        lowest, highest = grid.places(*cells), grid.places(*cells + 1)
         positions = np.hstack([positions, 2 * cells + 1])
-        junctions = _junctions(grid.places(*cells), grid.places(*cells + 1), classes)
-        places = np.vstack([places, junctions])
+        places = np.vstack([places, junctions(lowest, highest - lowest, surface, classify)])
     return Outlines(grid, labels, positions, places)
-
-
-def _junctions(lowest: Matrix, highest: Matrix, classes: Classifier) -> Matrix:
-    """Zoom in on where the most borders meet in each cell; failing that, on a central border."""
-    steps = np.stack(np.meshgrid(*[np.arange(_ZOOM + 1)] * 2), axis=-1)
-    parts = steps[:-1, :-1].reshape(-1, 2)
-    off_centre = np.abs(parts - (_ZOOM - 1) / 2).sum(axis=1) / _ZOOM
-    size = highest - lowest
-    for _ in range(_ZOOMS):
-        size = size / _ZOOM
-        places = lowest[:, None, None] + steps * size[:, None, None]
-        changes = _changes(classes(places.reshape(-1, 2)).reshape(places.shape[:3]))
-        lowest = lowest + parts[(changes.reshape(len(size), -1) - off_centre).argmax(axis=1)] * size
-    return lowest + size / 2

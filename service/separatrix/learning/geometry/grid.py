@@ -48,8 +48,9 @@ def _missed(grid: Grid, landmarks: Matrix, values: Samples, resolution: int) -> 
     if values.dtype.kind == "f":
         corners, values = corners > 0, values > 0
     agreeing = (corners == values).sum(axis=0)
-    islands = min(np.count_nonzero(agreeing == 0), 4 * resolution, _MOST_ISLANDS)
-    others = min(np.count_nonzero((agreeing > 0) & (agreeing < 4)), max(resolution // 6, islands))
+    alone, astride = int((agreeing == 0).sum()), int(((agreeing > 0) & (agreeing < 4)).sum())
+    islands = min(alone, 4 * resolution, _MOST_ISLANDS)
+    others = min(astride, max(resolution // 6, islands))
     return landmarks[np.argsort(agreeing, kind="stable")[: min(islands + others, _MOST_ISLANDS)]]
 
 

@@ -43,8 +43,9 @@ class Outlines:
         return {owner: polygons for owner in classes if (polygons := self._polygons(owner))}
 
     def _polygons(self, owner: int) -> list[list[Ring]]:
-        generator = SerialContourGenerator(*self._nodes[::-1], self._labels == owner, **_OPTIONS)
-        filled: Any = generator.filled(0.5, 2)
+        ys, xs = self._nodes
+        inside: Any = self._labels == owner
+        filled: Any = SerialContourGenerator(xs, ys, inside, **_OPTIONS).filled(0.5, 2)
         (outline,), (ring_starts,), (polygon_starts,) = filled
         if outline is None:
             return []

@@ -17,7 +17,7 @@ _LEAST_EXPONENT = -300.0
 def grid_scores(
     decision: KernelDecision, pairs: Indices, axes: list[int], at: Vector, xs: Vector, ys: Vector
 ) -> Matrix:
-    """`pair_scores` of the nodes, row by row. `pairs[j, c]` joins class c and its j-th other."""
+    """`pair_scores` of the nodes, row by row. `pairs[c, j]` joins class c and its j-th other."""
     support, scaling, gamma = decision.support, decision.scaling, decision.kernel.gamma
     vectors = scaling.apply(support.points)
     rest = np.delete(vectors - scaling.apply(at[None]), axes, axis=1)
@@ -26,10 +26,12 @@ def grid_scores(
     def factors(lines: Vector, axis: int, rows: Indices) -> Matrix:
         scaled = (lines - scaling.offset[axis]) / scaling.scale[axis]
         exponents = -gamma * (scaled[:, None] - vectors[rows, axis]) ** 2
-        return np.exp(exponents, out=np.zeros_like(exponents), where=exponents > _LEAST_EXPONENT)
+        values = np.zeros(exponents.shape)
+        np.exp(exponents, out=values, where=exponents > _LEAST_EXPONENT)
+        return values
 
     scores = np.zeros((len(decision.biases), len(ys), len(xs)))
-    for code, own_pairs in enumerate(pairs.T):
+    for code, own_pairs in enumerate(pairs):
         members = np.flatnonzero(support.codes == code)
         for start in range(0, len(members), _VECTORS_AT_ONCE):
             rows = members[start : start + _VECTORS_AT_ONCE]

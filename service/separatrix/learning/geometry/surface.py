@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from separatrix.learning.arrays import Indices, Matrix, Vector
+from separatrix.learning.arrays import Indices, Layout, Matrix, Vector
+from separatrix.learning.calibration import own_pairs
+from separatrix.learning.compiled import compiled
 from separatrix.learning.decision import KernelDecision
 from separatrix.learning.geometry.separable import grid_scores
 from separatrix.learning.geometry.view import Plane, finite
@@ -15,6 +17,7 @@ from separatrix.learning.scaling import Scaling
 from separatrix.learning.voting import class_scores
 
 Samples = NDArray[Any]
+IndexMatrix = Annotated[NDArray[np.int64], Layout("int64", 2)]
 
 _SCORES_AT_ONCE = 2_000_000
 _TINY = 1e-300
@@ -38,23 +41,20 @@ class Surface:
             places[..., 0], places[..., 1] = xs, ys[:, None]
             return self.sample(places.reshape(-1, 2)).reshape(len(ys), len(xs))
         bands = []
-        for part in self._parts(len(ys), len(xs)):
+        for part in self.parts(len(ys), len(xs)):
             scores = finite(
                 grid_scores(self.decision, self._pairs, self.axes, self.at, xs, ys[part])
             )
-            bands.append(scores[:, 0] if self.n_classes == 2 else self._winners(scores))
+            bands.append(scores[:, 0] if self.n_classes == 2 else self.winners(scores))
         return np.concatenate(bands).reshape(len(ys), len(xs))
 
     def scores(self, places: Matrix) -> Vector:
         """For two classes."""
-        return np.ascontiguousarray(self._pair_scores(places)[:, 0])
-
-    def above(self, level: int, places: Matrix) -> Indices:
-        return (self.scores(places) > level).astype(np.int64)
+        return np.ascontiguousarray(self.pair_scores(places)[:, 0])
 
     def classes(self, places: Matrix) -> Indices:
-        parts = (self._pair_scores(places[part]) for part in self._parts(len(places)))
-        return np.concatenate([self._winners(scores) for scores in parts])
+        parts = (self.pair_scores(places[part]) for part in self.parts(len(places)))
+        return np.concatenate([self.winners(scores) for scores in parts])
 
     def lead(self, places: Matrix, classes: Indices, rivals: Indices) -> Vector:
         """Positive where each place has its class of `classes`, and otherwise negative.
@@ -63,34 +63,48 @@ class Surface:
         their totals, is zero. The least of those is the size, which is then smooth across it.
         """
         leads = np.empty(len(places))
-        for part in self._parts(len(places)):
-            scores, own, rival = self._pair_scores(places[part]), classes[part], rivals[part]
-            totals, rows = class_scores(scores, self.n_classes), np.arange(len(scores))
-            theirs = scores[rows, np.concatenate([self._pairs[:, own], self._pairs[:, rival]])]
-            sizes = np.abs([*theirs, totals[rows, own] - totals[rows, rival]]).min(axis=0) + _TINY
-            leads[part] = np.where(totals.argmax(axis=1) == own, sizes, -sizes)
+        for part in self.parts(len(places)):
+            scores = self.pair_scores(places[part])
+            totals = class_scores(scores, self.n_classes)
+            leads[part] = _leads(scores, totals, self._pairs, classes[part], rivals[part])
         return leads
 
-    @cached_property
-    def _pairs(self) -> Indices:
-        """(classes − 1, classes): the pairs that each class is in, in order."""
-        members = np.column_stack(np.triu_indices(self.n_classes, 1)).ravel()
-        return np.argsort(members, kind="stable").reshape(self.n_classes, -1).T // 2
-
-    def _winners(self, pair_scores: Matrix) -> Indices:
+    def winners(self, pair_scores: Matrix) -> Indices:
         return np.asarray(class_scores(pair_scores, self.n_classes).argmax(axis=1))
 
-    def _parts(self, count: int, places_each: int = 1) -> list[slice]:
+    def parts(self, count: int, places_each: int = 1) -> list[slice]:
         step = max(1, _SCORES_AT_ONCE // (len(self.decision.biases) * places_each))
         return [slice(start, start + step) for start in range(0, count, step)]
 
-    def _pair_scores(self, places: Matrix) -> Matrix:
+    def pair_scores(self, places: Matrix) -> Matrix:
         points = np.empty((len(places), len(self.at)))
         for feature, value in enumerate(self.at):
             points[:, feature] = (
                 places[:, self.axes.index(feature)] if feature in self.axes else value
             )
         return finite(self.decision.pair_scores(points))
+
+    @cached_property
+    def _pairs(self) -> IndexMatrix:
+        return np.ascontiguousarray(own_pairs(self.n_classes))
+
+
+@compiled
+def _leads(
+    scores: Matrix, totals: Matrix, pairs: IndexMatrix, classes: Indices, rivals: Indices
+) -> Vector:
+    leads = np.empty(len(scores))
+    for row in range(len(scores)):
+        own, rival = classes[row], rivals[row]
+        size, winner = abs(totals[row, own] - totals[row, rival]), 0
+        for other in range(pairs.shape[1]):
+            size = min(
+                size, abs(scores[row, pairs[own, other]]), abs(scores[row, pairs[rival, other]])
+            )
+            if totals[row, other + 1] > totals[row, winner]:
+                winner = other + 1
+        leads[row] = size + _TINY if winner == own else -size - _TINY
+    return leads
 
 
 def surface_over(plane: Plane, decision: KernelDecision, n_classes: int) -> Surface:
