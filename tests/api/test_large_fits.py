@@ -1,0 +1,42 @@
+"""Large fits make no rows × rows matrix. Linux keeps the peaks that show it."""
+
+import bz2
+import io
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.samples import clouds
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
+
+
+def train_in_the_servers_own_process(start_server, content, media_type, **settings):
+    """The reply's `training`, and the most bytes that the server has held."""
+    server = start_server(quick_fit_seconds=600)
+    headers = {"Content-Type": media_type}
+    reply = server.client.post("/v1/models", content=content, headers=headers, params=settings)
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return reply.json()["training"], 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+
+def test_a_million_rows_fit_in_a_gigabyte(start_server):
+    dataset, file = clouds(1_000_000, features=10, apart=0.5), io.BytesIO()
+    np.save(file, np.column_stack([dataset.points, dataset.codes]))
+    training, peak = train_in_the_servers_own_process(
+        start_server, file.getvalue(), "application/x-npy"
+    )
+    assert training["converged"]
+    assert dataset.points.nbytes < peak < 1e9
+
+
+def test_rbf_on_ijcnn1_fits_in_a_gigabyte(start_server, data_dir):
+    content = bz2.decompress((data_dir / "ijcnn1.bz2").read_bytes())
+    training, peak = train_in_the_servers_own_process(
+        start_server, content, "text/x-libsvm", kernel="rbf", gamma="scale", C=10
+    )
+    assert (training["converged"], training["n_points"]) == (True, 49_990)
+    assert peak < 1e9
