@@ -136,6 +136,7 @@ def compare_predictions(
 def main() -> None:
     if not shutil.which("wrk"):
         sys.exit("This benchmark needs wrk. Install it with your system's package manager.")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # each server starts from bytecode
     points, codes = generated(TRAINING_ROWS + 1000, FEATURES)
     training, queries = (points[:TRAINING_ROWS], codes[:TRAINING_ROWS]), points[TRAINING_ROWS:]
     models = {

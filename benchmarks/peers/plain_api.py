@@ -43,7 +43,8 @@ async def read(request: Request) -> tuple[Any, Any, dict[str, Any]]:
     content, settings = await request.body(), dict(request.query_params)
     match request.headers["content-type"]:
         case "text/x-libsvm":
-            return *load_svmlight_file(io.BytesIO(content)), settings
+            points, labels = load_svmlight_file(io.BytesIO(content))
+            return points.toarray(), labels, settings
         case "text/csv":
             table = pd.read_csv(io.BytesIO(content), header=None).to_numpy()
         case "application/x-npy":
