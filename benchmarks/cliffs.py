@@ -74,11 +74,15 @@ def _measure(data: Labelled, settings: dict[str, Any]) -> list[str]:
     return [milliseconds(seconds), f"{megabytes:.0f}", outcomes[0]]
 
 
-if __name__ == "__main__":
+def main(*words: str) -> None:
     print_header("awkward problems", ["problem", "ms", "MB", "outcome"])
     for title, data, settings in problems():
-        if all(word in title for word in sys.argv[1:]):
+        if all(word in title for word in words):
             try:
                 print_row([title, *_measure(data, settings).result()])
             except TimeoutError:
                 print_row([title, f"over {PATIENCE} s", "", ""])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

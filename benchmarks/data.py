@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_svmlight_file
+from sklearn.datasets import load_svmlight_file, make_moons
 
 from separatrix.learning.dataset import Dataset
 
@@ -21,6 +21,19 @@ _TABLES = {  # file, header row, label column
 }
 
 
+class MissingData(Exception):
+    pass
+
+
+def _public(file: str) -> Path:
+    path = Path(os.environ.get("SEPARATRIX_DATA", ""), file)
+    if not path.exists():
+        raise MissingData(
+            f"SEPARATRIX_DATA must name a folder with {file}: see docs/performance.md."
+        )
+    return path
+
+
 def load(name: str) -> Labelled:
     """Points and class codes. A name that ends in " scaled" has its columns standardised."""
     if name.endswith(" scaled"):
@@ -28,13 +41,14 @@ def load(name: str) -> Labelled:
         return (points - points.mean(axis=0)) / points.std(axis=0), codes
     if name == "generated":
         return generated(1_000_000, 10)
-    folder = Path(os.environ["SEPARATRIX_DATA"])
+    if name == "200 points":
+        return make_moons(200, noise=0.25, random_state=0)
     if name in _LIBSVM:
-        sparse, labels = load_svmlight_file(str(folder / _LIBSVM[name]))
+        sparse, labels = load_svmlight_file(str(_public(_LIBSVM[name])))
         points = sparse.toarray()
     else:
         file, header, label = _TABLES[name]
-        table = pd.read_csv(folder / file, header=header)
+        table = pd.read_csv(_public(file), header=header)
         labels = table.pop(table.columns[label]).to_numpy()
         points = np.ascontiguousarray(table.to_numpy(np.float64))
     return points, np.unique(labels, return_inverse=True)[1]

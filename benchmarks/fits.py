@@ -5,6 +5,7 @@ Each contender runs alone in a fresh process. Usage: python -m benchmarks.fits [
 
 import sys
 import warnings
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ _RBF = _kernel(
     ("letter scaled", 10),
 )
 _LINEAR = ["MAGIC scaled", "MAGIC", "spambase scaled", "spambase", "a9a", "w8a", "ijcnn1", "Skin"]
-_PERCEPTRON = {"algorithm": "perceptron", "max_epochs": 100}
+_PERCEPTRON = {"algorithm": "perceptron", "max_epochs": 1000}
 TABLES = {
     "rbf": Table(["LIBSVM", "oneDAL"], _RBF),
     "poly": Table(
@@ -68,6 +69,11 @@ TABLES = {
         ],
     ),
     "predict": Table(["LIBSVM", "oneDAL"], [_RBF[1], _RBF[2], _RBF[5], _RBF[6]], predicts=True),
+    "small": Table(
+        ["LIBSVM"],
+        [("200 points", {"kernel": name, "gamma": "scale"}) for name in ("rbf", "poly")]
+        + [("200 points", {"kernel": "linear"})],
+    ),
 }
 
 
@@ -87,7 +93,14 @@ def _measure_form(name: str, points: Any, codes: Any, settings: Settings, predic
 
 def measure(name: str, data: str, settings: Settings, predicts: bool = False) -> Result | None:
     """The contender's best over its input forms, or None if it ran out of time in each."""
-    points, codes = load(data)
+    return _measure_once(name, data, tuple(settings.items()), predicts)
+
+
+@cache
+def _measure_once(
+    name: str, data: str, items: tuple[tuple[str, Any], ...], predicts: bool
+) -> Result | None:
+    (points, codes), settings = load(data), dict(items)
     results = []
     for form in input_forms(name, points):
         try:
@@ -98,7 +111,7 @@ def measure(name: str, data: str, settings: Settings, predicts: bool = False) ->
 
 
 def describe(data: str, settings: Settings) -> str:
-    shown = {"C": "C={}", "variant": "{}"}
+    shown = {"C": "C={}", "variant": "{}"} | ({"kernel": "{}"} if "C" not in settings else {})
     return ", ".join(
         [data, *(shown[key].format(settings[key]) for key in shown if key in settings)]
     )
@@ -124,6 +137,10 @@ def run(title: str, table: Table) -> None:
     print(f"\nGeometric mean: {geometric_mean(ratios):.1f}x")
 
 
+def main(*titles: str) -> None:
+    for title in titles or TABLES:
+        run(title, TABLES[title])
+
+
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or TABLES:
-        run(chosen, TABLES[chosen])
+    main(*sys.argv[1:])

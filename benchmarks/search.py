@@ -98,11 +98,15 @@ def calibrations() -> None:
         compare_calibration(*case)
 
 
-if __name__ == "__main__":
+def main(*titles: str) -> None:
     # Starts scikit-learn's worker processes, so that no timing includes that.
     GridSearchCV(peer("rbf"), {"svm__C": range(1, 50)}, n_jobs=cores.count).fit(
         *sample("MAGIC", 500)
     )
     tables = {"search": searches, "probability": calibrations}
-    for table in sys.argv[1:] or tables:
-        tables[table]()
+    for title in titles or tables:
+        tables[title]()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
