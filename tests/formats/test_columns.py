@@ -105,6 +105,12 @@ def test_the_label_is_chosen_by_rule(text, query, position, rule):
         ("d,y\n01/02/2024,0\n03/04/2024,1\n", {}, "column 'd' is an ambiguous date"),
         ("d,y\n2024-01-02,0\n2024-02-30,1\n", {}, "'2024-02-30' at row 1"),
         ("d,y\n13/01/2024,0\n01/13/2024,1\n", {}, "'01/13/2024' at row 1"),
+        ("d,y\n21-01-04,0\n21-02-05,1\n22-03-06,1\n", {}, "the day or the year may come first"),
+        ("d,y\n14/02/72,0\n13/01/65,1\n", {}, "'13/01/65' at row 1 (line 3), column 'd' is an amb"),
+        ("d,y\n2021-01-04 10:00 CST,0\n,1\n", {}, "Write an offset"),
+        ("who,u,y\nAl,2,0\nBo,4,1\nCy,6,1\nTotal,12,2\n", {}, "'Total' at row 3 (line 5)"),
+        ("c,label\nr,p\ng,q\nc,label\nr,q\n", {}, "Line 4 repeats the header"),
+        ("u\ty\n1.200\t0\n950\t1\n", {}, "'1.200' is ambiguous"),
         ("d,y\n2024-01-02,0\nsoon,1\n2024-01-03,1\n", {}, "'soon' at row 1"),
     ],
 )
@@ -146,10 +152,42 @@ def test_labels_keep_their_type(cells, labels):
         ("1970-01-31T13:00:00+01:00", 30.5),
         ("1970-01-31T12:00:00Z", 30.5),
         ("1/31/1970 6:00 PM", 30.75),
+        ("31-Jan-70", 30),
+        ("31JAN1970:12:00:00", 30.5),
+        ("31st January 1970", 30),
+        ('"Sat, 31 Jan 1970 12:00:00 GMT"', 30.5),
+        ('"Saturday, January 31, 1970"', 30),
+        ("1970-01-31 14:00 UTC+2", 30.5),
+        ("1970-01-31 07:00:00 EST -0500", 30.5),
+        ("1970-02", 31),
+        ("Feb 1970", 31),
     ],
 )
 def test_dates_become_days(date, days):
     assert read(f"d,y\n{date},0\n,1\n").points.tolist() == [[days], [days]]
+
+
+def one_column(cells):
+    return "u,y\n" + "".join(f'"{cell}",{row % 2}\n' for row, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    "form", ["{}kg", "{}.5°C", "R$ {}", "USD {}", "<0.{}", "{}.0D+03", "{},23,456", "\u2013{}"]
+)
+def test_amounts_that_cannot_be_read_are_neither_categories_nor_left_out(form):
+    text = one_column(form.format(amount) for amount in range(1, 20))
+    assert "at row 0 (line 2), column 'u' is not a number" in refusal(read, text)
+
+
+def test_a_word_in_most_cells_does_not_make_categories_of_measurements():
+    text = one_column(["1.5", "2.5", "3.5", *["unknown"] * 9])
+    assert "'unknown' at row 3" in refusal(read, text)
+
+
+@pytest.mark.parametrize("cells", ["<=50K >50K", "64GB 128GB 256GB", "E11.9 I10.1 J45.2", "1 a b"])
+def test_a_few_amounts_or_codes_are_categories(cells):
+    [column] = read(one_column(cells.split() * 3)).encoding.columns
+    assert column.categories == tuple(sorted(cells.split()))
 
 
 def test_the_order_of_day_and_month_is_kept():
@@ -235,6 +273,8 @@ def test_many_records_may_change_their_types_and_keys():
         ('{"u": 1, "y": 1}, {"u": 2, "y": true}', "mixed types"),
         ('{"u": 1, "y": 0}, {"u": "two", "y": 1}', "'two' at records[1], column 'u'"),
         ('{"u": 1, "y": "\\ud800"}', "broken Unicode"),
+        ('{"u": 1, "y": "yes"}, {"u": 2, "y": "yes "}', "'yes ' at records[1]"),
+        ('{"age": 1, "y": 0}, {"Age": 2, "y": 1}', "'Age' in records[1] differs from 'age'"),
         ("{}", "all empty"),
     ],
 )

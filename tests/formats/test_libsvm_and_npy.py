@@ -109,3 +109,7 @@ def test_npy_is_copied_once():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1.25 * len(content)
+
+
+def test_several_labels_in_a_row_are_not_a_decimal_comma():
+    assert "'1,2' at row 1" in refusal(read, "3 1:1\n1,2 1:0.5\n", LIBSVM)

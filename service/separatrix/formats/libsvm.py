@@ -16,6 +16,7 @@ from separatrix.formats.scanning import scatter, split_libsvm
 from separatrix.formats.tables.categories import LabelCells, read_label_cells
 from separatrix.formats.tables.features import usable_rows
 from separatrix.formats.tables.pieces import Piece, parse
+from separatrix.formats.tables.series import matching
 from separatrix.formats.tables.table import Cells
 from separatrix.formats.wording import counted, quoted
 from separatrix.learning.arrays import Bytes, Indices, Matrix, Vector
@@ -166,5 +167,7 @@ def _dense(parts: list[_Lines], base: int, features: int, limits: Limits) -> Mat
 def _labels(parts: list[_Lines], as_text: bool, limits: Limits) -> tuple[Labels, Indices | None]:
     cells = Cells("label", 0, lambda: pl.concat([part.labels for part in parts]), "row {}".format)
     label = LabelCells.of(cells)
+    if matching(label.coded.texts, ",").any():  # it would pass for a decimal comma
+        raise cells.refusal(matching(cells.strings, ","), "lists several labels. Give a row one.")
     rows, _ = usable_rows(len(cells.strings), label, {}, "impute")
     return read_label_cells(label, rows, as_text, limits), rows

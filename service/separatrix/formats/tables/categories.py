@@ -11,7 +11,7 @@ import numpy as np
 from separatrix.errors import InvalidData
 from separatrix.formats.labels import Labels, check_class_count, sorted_labels
 from separatrix.formats.tables.series import MISSING, Coded
-from separatrix.formats.tables.spelling import category_key, folded
+from separatrix.formats.tables.spelling import category_key
 from separatrix.formats.tables.table import Cells
 from separatrix.formats.wording import quoted
 from separatrix.learning.arrays import Indices
@@ -25,7 +25,6 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,100}").fullmatch
 _DECIMAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?").fullmatch
 _ZERO_PADDED = re.compile(r"0[0-9]+").fullmatch
 _BOOLEANS = {"true": True, "false": False}
-_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 class Categories(NamedTuple):
@@ -85,12 +84,12 @@ def read_label_cells(
     else:
         spellings = [unicodedata.normalize("NFC", spelling) for spelling in spellings]
         values = spellings if as_text else _typed(spellings) or spellings
-        if not as_text and values is spellings and (slip := _slip(spellings, codes)):
-            code, cause = slip
-            raise InvalidData(
-                f"The label {quoted(spellings[code])} at {place(int(np.argmax(codes == code)))} "
-                f"{cause}. Correct it; or, if it is a class, list the column in text_columns."
-            )
+    if not as_text and values is spellings and (slip := _slip(spellings, codes, cells)):
+        code, cause = slip
+        raise InvalidData(
+            f"The label {quoted(spellings[code])} at {place(int(np.argmax(codes == code)))} "
+            f"{cause}. Correct it; or, if it is a class, list the column in text_columns."
+        )
     return sorted_labels(values, codes, place, limits)
 
 
@@ -120,13 +119,12 @@ def _typed(spellings: list[str]) -> Sequence[Label] | None:
     return None
 
 
-def _slip(spellings: list[str], codes: Indices) -> tuple[int, str] | None:
+def _slip(spellings: list[str], codes: Indices, cells: Cells) -> tuple[int, str] | None:
     """A label that looks like a typing error, and why. It would become a class of its own."""
-    counts, last = np.bincount(codes), int(codes[-1])
-    if len(counts) > 2 and counts[last] == 1 and folded(spellings[last]) in _SUMMARIES:
-        return last, "looks like a summary of the rows above it"
+    counts = np.bincount(codes)
     words = [code for code, spelling in enumerate(spellings) if not _DECIMAL(spelling)]
-    if words and counts.sum() > 2 and counts[words].sum() <= max(1, counts.sum() / 20):
+    few_words = counts.sum() > 2 and 0 < counts[words].sum() <= max(1, counts.sum() / 20)
+    if few_words and not cells.json_types:  # in JSON, quotes have made them all text
         return words[0], "is not a number, in a column of numbers"
     commonest: dict[str, str] = {}
     for code in np.argsort(-counts, kind="stable").tolist():

@@ -27,6 +27,12 @@ _ISO_FORMS = (
 _YEAR_LAST = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d+)"
 _year_last = re.compile(_YEAR_LAST).match
 _parts = re.compile(DATE).match
+_SHORT_YEAR = re.compile(r"(?<![0-9])[0-9]{2}$")
+_UNCLEAR_YEARS = range(40, 69)
+
+
+class _Unclear(ValueError):
+    """Why a cell that is written as a date can't be placed in time."""
 
 
 class Dates(NamedTuple):
@@ -48,7 +54,10 @@ def read_dates(cells: Cells, stated: DateOrder | None, expected: DateOrder | Non
             parts = _parts(cell)
             if parts is None:
                 raise ValueError
-            seconds[at] = day(parts["day"]) + time(parts["time"])
+            seconds[at] = day(parts["day"] or parts["month"])
+            seconds[at] += time(*parts.group("time", "zone", "offset"))
+        except _Unclear as cause:
+            raise cells.refusal(text == cell, str(cause)) from None
         except (ValueError, OverflowError):
             reading = f" read as {order}" if order else ""
             raise cells.refusal(
@@ -73,8 +82,17 @@ def _iso_days(text: pl.Series) -> Vector | None:
 def _evident_order(cells: Cells, text: pl.Series, expected: DateOrder | None) -> DateOrder | None:
     if not true_count(matching(text, _YEAR_LAST)):
         return None
-    first, second = (text.str.extract(_YEAR_LAST, at).cast(pl.Int64, strict=False) for at in (1, 2))
+    first, second, last = (
+        text.str.extract(_YEAR_LAST, at).cast(pl.Int64, strict=False) for at in (1, 2, 3)
+    )
     day_first, month_first = (true_count(field > 12) for field in (first, second))
+    may_end_in_days = not month_first and last.is_between(1, 31).all()
+    if day_first and may_end_in_days and not expected and last.n_unique() > first.n_unique():
+        raise cells.refusal(
+            first > 12,
+            "is an ambiguous date: the day or the year may come first. Set date_order=day_first, "
+            "or write dates like 2024-01-31.",
+        )
     if day_first or month_first:
         return "day_first" if day_first >= month_first else "month_first"
     unclear = first != second
@@ -88,17 +106,30 @@ def _evident_order(cells: Cells, text: pl.Series, expected: DateOrder | None) ->
 
 
 def _day_seconds(day: str, order: DateOrder | None) -> float:
+    year_first = day[:4].isdigit()
+    if not year_first:
+        day = _SHORT_YEAR.sub(_whole_year, day)
     if numbers := _year_last(day):  # dateutil would swap a day and month that don't fit
         first, second, year = numbers.groups()
         day_of_month, month = (first, second) if order == "day_first" else (second, first)
-        form = "%d %m %Y" if len(year) == 4 else "%d %m %y"
-        moment = datetime.strptime(f"{day_of_month} {month} {year}", form)
-    elif day[:4].isdigit():
-        moment = datetime.strptime(re.sub("[/.]", "-", day), "%Y-%m-%d")
+        moment = datetime(int(year), int(month), int(day_of_month))
+    elif year_first:
+        year, month, *rest = re.split("[-/.]", day)
+        moment = datetime(int(year), int(month), int(rest[0]) if rest else 1)
     else:
-        moment = parser.parse(day, dayfirst=True)
+        moment = parser.parse(day, default=_EPOCH, dayfirst=True)
     return moment.replace(tzinfo=UTC).timestamp()
 
 
-def _time_seconds(time: str | None) -> float:
-    return parser.parse(time, default=_EPOCH).timestamp() if time else 0.0
+def _whole_year(short: re.Match[str]) -> str:
+    """The usual rule puts these in the future, and so the oldest people after the youngest."""
+    if int(short[0]) in _UNCLEAR_YEARS:
+        raise _Unclear("is an ambiguous date: its century is missing. Write years in four digits.")
+    return str(datetime.strptime(short[0], "%y").year)
+
+
+def _time_seconds(time: str | None, zone: str | None, offset: str | None) -> float:
+    """The zone's name is kept from dateutil, which reads GMT+2 as two hours behind."""
+    if not offset and zone not in (None, "Z", "UTC", "GMT"):
+        raise _Unclear("names its time zone, and names are ambiguous. Write an offset: -05:00.")
+    return parser.parse(time + (offset or ""), default=_EPOCH).timestamp() if time else 0.0

@@ -44,8 +44,8 @@ def read_delimited(
     if not rows:
         raise InvalidData("The table has a header and no rows. Send some rows below it.")
     seen = [row.cells for row in sample if row.start >= start and len(row.cells) == len(headings)]
-    if delimiter == ";" and not (options.decimal or model):
-        _refuse_grouping(seen)
+    if delimiter != "," and not (options.decimal or model):
+        _refuse_grouping(seen, delimiter)
     place = partial(_row_place, text, start, delimiter, rows)
 
     def holds(character: str) -> bool:
@@ -67,12 +67,13 @@ def _delimiter(text: bytes, model: Model | None) -> Delimiter:
     return (encoding.delimiter if encoding and encoding.decimal == "," else None) or found
 
 
-def _refuse_grouping(seen: list[list[str]]) -> None:
-    """Where cells are set apart by semicolons, 1.200 above 950 is likely to be the larger."""
+def _refuse_grouping(seen: list[list[str]], delimiter: Delimiter) -> None:
+    """1.200 above 950 is likely to be the larger. Semicolons hint at that, and so does a last
+    zero, which whatever wrote 950 would not put after a decimal point."""
     if any(_shows_its_mark(cell) for row in seen for cell in row):
         return
     for column in zip(*seen, strict=True):
-        grouped = list(filter(_may_be_grouped, column))
+        grouped = [c for c in column if _may_be_grouped(c) and (delimiter == ";" or c[-1] == "0")]
         if grouped and any(map(str.isdigit, column)):
             raise InvalidData(
                 f"{quoted(grouped[0])} is ambiguous: its point may set off decimals or thousands. "

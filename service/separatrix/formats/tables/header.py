@@ -33,6 +33,8 @@ def find_layout(text: bytes, rows: list[Row], header: bool | None, names: Sequen
     titles = line_at(text, rows[first].start) - 1 if first else 0
     if header:
         start = rows[first + 1].start if first + 1 < len(rows) else rows[first].stop
+        if not any(sample.numeric):  # among numbers it is refused as a stray word
+            _refuse_repeat(text, rows[first])
         return Layout(sample.headings(first), True, titles, start)
     for row in rows[:first]:
         if not _is_remark(row.cells):
@@ -46,6 +48,16 @@ def ragged(line: int, cells: int, width: int) -> MalformedBody:
         f"{counted(width, 'column')}. Give every row the same number of cells, and put quotes "
         "around a cell that holds the delimiter. If the delimiter was misjudged, set delimiter."
     )
+
+
+def _refuse_repeat(text: bytes, header: Row) -> None:
+    line = re.escape(text[header.start : header.stop])
+    repeat = re.compile(rb"\n%b(?![^\r\n])" % line).search(text, header.stop)
+    if repeat and len(header.cells) > 1:
+        raise InvalidData(
+            f"Line {line_at(text, repeat.end()):,} repeats the header, as when files are joined. "
+            "Remove it; or, if both lines are data, set header=false."
+        )
 
 
 class _Sample:
@@ -133,12 +145,13 @@ class _Sample:
         cells = list(map(folded, self.rows[at].cells))
         if self.expected and cells[: len(self.expected)] == self.expected:
             return at + 1 < len(self.rows) or not all(map(is_value, cells))
-        words = self._words(self.rows[at].cells)
+        own = self.rows[at].cells
+        words, others = self._words(own), [r.cells for r in self.rows[at + 1 :] if r.cells != own]
         return any(
             cell in self.names
-            and not self._recurs(at, column)
+            and not any(row[column : column + 1] == [own[column]] for row in others)
             # A letter is as likely a category as a name.
-            and (len(cell) > 1 or self.rows[at].cells[column] in words)
+            and (len(cell) > 1 or own[column] in words)
             for column, cell in enumerate(cells)
         )
 

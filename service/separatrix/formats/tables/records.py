@@ -11,6 +11,7 @@ import polars as pl
 from separatrix.errors import InvalidData
 from separatrix.formats.json_points import as_list
 from separatrix.formats.json_text import Piece
+from separatrix.formats.tables.spelling import folded
 from separatrix.formats.tables.table import Cells, Table
 from separatrix.formats.wording import kind_of, quoted
 from separatrix.limits import Limits
@@ -51,7 +52,23 @@ def read_records(field: object, limits: Limits) -> Table:
         )
         for position, (name, parts) in enumerate(chunks.items())
     ]
+    _refuse_respelled_keys(columns)
     return Table("records", columns, len(records))
+
+
+def _refuse_respelled_keys(columns: list[Cells]) -> None:
+    """`age` in some records and `Age` in the others would be two columns, half filled in."""
+    first: dict[str, Cells] = {}
+    for cells in columns:
+        other = first.setdefault(folded(cells.name), cells)
+        if other is cells:
+            continue
+        present = cells.load().is_not_null()
+        if present.any() and not (present & other.load().is_not_null()).any():
+            raise InvalidData(
+                f"The key {quoted(cells.name)} in records[{present.arg_max()}] differs from "
+                f"{quoted(other.name)} only in letter case or spacing. Spell it one way."
+            )
 
 
 def _objects(piece: Piece) -> list[dict[str, Any]]:

@@ -1,17 +1,24 @@
 """What each column of a training table is: the label, numbers, dates, categories or no use."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import polars as pl
 
-from separatrix.errors import InvalidSetting
+from separatrix.errors import InvalidData, InvalidSetting
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Kind
 from separatrix.formats.tables.categories import is_identifier
 from separatrix.formats.tables.series import cleaned, matching, true_count
-from separatrix.formats.tables.spelling import DATE, LABEL_NAMES, MISSING_NUMBER, QUANTITY, folded
+from separatrix.formats.tables.spelling import (
+    AMOUNT,
+    DATE,
+    LABEL_NAMES,
+    MISSING_NUMBER,
+    QUANTITY,
+    folded,
+)
 from separatrix.formats.tables.table import Cells, Table
 from separatrix.formats.wording import quoted
 from separatrix.learning.columns import LabelColumn
@@ -20,13 +27,14 @@ from separatrix.learning.threads import cores
 # What pandas and readr call a first column that had no name, each time that it is saved again.
 _ONCE_UNNAMED = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1").fullmatch
 _COUNTER_NAMES = ("index", "row", "rownames", "rownumber", "row number", "no", "nr")
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _VOTERS = 2000
 _FRACTION = r"^[-+]?\d*[.,]\d*[1-9]\d*([eE](-\d+|\+0+))?$"
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)").fullmatch
 
 
 def column_kinds(table: Table, options: ReadingOptions) -> dict[Cells, Kind]:
-    as_text = {table.find(name, "text_columns") for name in options.text_columns or ()}
+    as_text = set(table.find_all(options.text_columns, "text_columns"))
 
     def kinds(part: slice) -> list[Kind]:
         return ["text" if c in as_text else _kind(c, table) for c in table.columns[part]]
@@ -67,6 +75,20 @@ def guess_label(table: Table, kinds: Mapping[Cells, Kind]) -> LabelColumn | None
         name, position = filled[-1].name, filled[-1].position
         return LabelColumn(name=name, position=position, chosen_by="last_column")
     return None
+
+
+def refuse_summary_row(columns: Iterable[Cells]) -> None:
+    """A spreadsheet's last row may add up the others, and say so in one of `columns`."""
+    for cells in columns:
+        if cells.plain_numbers is not None or folded(cells.strings[-1] or "") not in _SUMMARIES:
+            continue
+        coded = cells.coded()
+        if len(coded.texts) > 2 and coded.counts()[coded.codes[-1]] == 1:
+            raise InvalidData(
+                f"{quoted(cells.strings[-1])} at {cells.place(len(coded.codes) - 1)} looks like a "
+                "summary of the rows above it. Remove that row; or, if it is data, list the "
+                "column in text_columns."
+            )
 
 
 def distinct_count(cells: Cells) -> int:
@@ -131,13 +153,20 @@ def _contents(cells: Cells) -> Kind:
         return "date"
     numbers = matching(voters, QUANTITY)
     if 2 * true_count(numbers) < len(voters):
-        return "text"
+        return "number" if _are_measurements(voters.unique()) else "text"
     # Codes such as ticket numbers: whole numbers among many different words with digits in them.
     codes = matching(voters, r"\d") & ~numbers
     many_codes = len(voters.filter(codes).unique()) > max(20, len(voters) / 10)
     return (
         "text" if many_codes and not true_count(matching(voters, r"^-?\d*[.,]\d+$")) else "number"
     )
+
+
+def _are_measurements(distinct: pl.Series) -> bool:
+    """Too many amounts for categories, though they have units or most cells say `unknown`."""
+    amounts = distinct.filter(matching(distinct, AMOUNT))
+    fewest = 3 if true_count(matching(amounts, r"\d[.,]\d")) else 12
+    return len(amounts) >= max(fewest, 2 * (len(distinct) - len(amounts)))
 
 
 def _spread(text: pl.Series) -> pl.Series:

@@ -24,20 +24,32 @@ _UNIT = "([ \u00a0]?[%$€£¥₹)-]|[ \u00a0][a-zA-Z°µ/²³]{1,4})"
 QUANTITY = rf"^[-(]?{_CURRENCY}?{_NUMBER}{_UNIT}?$"
 """A number, or one with a symbol or unit that must not make it pass for a category."""
 
+_BEFORE = "(([A-Z]{1,2}[$]|USD|EUR|GBP|CHF|INR|Rs[.]?|[<>]=?|[≤≥~≈\u2013]) ?)"
+_AFTER = (
+    "( ?((?i:[kcmµ]?[glm]|[kmgt]b|[kmg]?hz|kwh?|k|bn|lbs?|oz|ft|in|mi|m?s|min|h|km/h|mph|cc|hp)"
+    r"|°[CF]?|[dD][-+]\d+))"
+)
+AMOUNT = rf"{QUANTITY}|^{_BEFORE}?{_CURRENCY}?({_NUMBER}|\d\d?(,\d\d)+,\d{{3}}){_AFTER}?$"
+"""Also 12kg and <0.5. One cell shows little, since 100m may be a heading and >50K a class."""
+
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}[.]?"
 _YEAR = r"(\d{4}|\d\d)"
 _DAY = "|".join(
     [
         r"\d{4}[-/.]\d\d?[-/.]\d\d?",
         rf"\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?[.]\d\d?[.]\d{{4}}|\d\d[.]\d\d[.]\d\d",
-        rf"\d\d?[-. ] ?{_MONTH}[-, ] ?{_YEAR}|{_MONTH} \d\d?,? \d{{4}}",
+        rf"\d\d?(st|nd|rd|th)?[-./ ]? ?{_MONTH}[-,/ ]? ?{_YEAR}",
+        rf"{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}",
     ]
 )
-_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[aApP][mM])?( ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?))?"
-DATE = rf"^(?P<day>{_DAY})(,?[T ](?P<time>{_TIME}))?$"
+_WEEKDAY = "(?i:mon|tue|wed|thu|fri|sat|sun)[a-zA-Z]{0,6}[.]?,? "
+_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[aApP][mM])?"
+_ZONE = r"( ?(?P<zone>Z|UTC|[A-Z]{2,3}T))?( ?(?P<offset>[-+]\d\d?(:?\d\d)?))?"
+_MOMENT = rf"^({_WEEKDAY})?(?P<day>{_DAY})(,?[T :](?P<time>{_TIME}){_ZONE})?$"
+DATE = rf"{_MOMENT}|^(?P<month>(19|20)\d\d-(0[1-9]|1[0-2])|{_MONTH}[- ]\d{{4}})$"
 
-is_value = re.compile(f"{QUANTITY}|{DATE}").match
-"""Whether a cell is a number or a date, and so no column's name."""
+is_value = re.compile(f"{QUANTITY}|{_MOMENT}").match
+"""Whether a cell is a number or a day, and so no column's name. A month may well be one."""
 
 
 _SPACING = str.maketrans("_", " ", "\u00ad\u200b\u200e\u200f\u2060\ufeff")

@@ -133,6 +133,9 @@ class Table:
             f"{self.listing} Positions count from 0."
         )
 
+    def find_all(self, references: list[str | int] | None, setting: str) -> list[Cells]:
+        return [self.find(reference, setting) for reference in references or ()]
+
     @_Once
     def _by_folded_name(self) -> dict[str, list[Cells]]:
         index: dict[str, list[Cells]] = {}

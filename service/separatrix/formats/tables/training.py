@@ -16,7 +16,7 @@ from separatrix.formats.tables.categories import (
 from separatrix.formats.tables.dates import Dates, read_dates
 from separatrix.formats.tables.features import assemble, check_numbers, gaps_in, usable_rows
 from separatrix.formats.tables.numbers import read_numbers
-from separatrix.formats.tables.roles import choose_label, column_kinds
+from separatrix.formats.tables.roles import choose_label, column_kinds, refuse_summary_row
 from separatrix.formats.tables.table import Cells, Table
 from separatrix.formats.wording import quoted
 from separatrix.learning import columns as encoded
@@ -45,8 +45,10 @@ def training_set(table: Table, options: ReadingOptions, limits: Limits) -> Datas
     missing = options.missing or "impute"
     label_cells = LabelCells.of(label)
     rows, unlabelled = usable_rows(table.rows, label_cells, gaps, missing)
-    as_text = label in {table.find(name, "text_columns") for name in options.text_columns or ()}
-    labels = read_label_cells(label_cells, rows, as_text, limits)
+    as_text = table.find_all(options.text_columns, "text_columns")
+    if rows is None or rows[-1] == table.rows - 1:
+        refuse_summary_row(c for c in (label, table.columns[0]) if c not in as_text)
+    labels = read_label_cells(label_cells, rows, label in as_text, limits)
 
     def fit(cells: Cells) -> tuple[Column, Vector | Indices]:
         if cells not in values:
@@ -86,7 +88,7 @@ def _feature_columns(
     table: Table, kinds: Mapping[Cells, Kind], label: Cells, options: ReadingOptions
 ) -> dict[Cells, Kind]:
     used: dict[Cells, Kind] = {}
-    for cells in [table.find(name, "columns") for name in options.columns or ()]:
+    for cells in table.find_all(options.columns, "columns"):
         if cells in used:
             raise InvalidSetting(f"columns has {quoted(cells.name)} twice. List each column once.")
         if kinds[cells] in ("row_numbers", "identifiers"):  # asked for by name, so kept
