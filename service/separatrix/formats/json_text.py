@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 
 from separatrix.errors import LimitExceeded, MalformedBody
-from separatrix.formats.media import PIECE, line_at
+from separatrix.formats.media import PIECE
 from separatrix.formats.scanning import CLOSE_LIST, COMMA, OPEN_LIST, mark_json_lists
+from separatrix.formats.text import line_at
 from separatrix.formats.wording import quoted
 
 _MOST_LISTS = 64

@@ -9,7 +9,6 @@ import polars as pl
 
 from separatrix.errors import InvalidData, MalformedBody
 from separatrix.formats.labels import Labels
-from separatrix.formats.media import line_at, line_pieces
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Query, Rows
 from separatrix.formats.scanning import scatter, split_libsvm
@@ -18,6 +17,7 @@ from separatrix.formats.tables.features import usable_rows
 from separatrix.formats.tables.pieces import Piece, parse
 from separatrix.formats.tables.series import matching
 from separatrix.formats.tables.table import Cells
+from separatrix.formats.text import line_at, line_pieces
 from separatrix.formats.wording import counted, quoted
 from separatrix.learning.arrays import Bytes, Indices, Matrix, Vector
 from separatrix.learning.columns import Encoding

@@ -1,12 +1,10 @@
-"""Which format a body is in, and its text."""
+"""Which format a body is in."""
 
-import codecs
 import re
 from dataclasses import dataclass
-from email.message import Message
 from typing import Literal
 
-from separatrix.errors import MalformedBody, UnsupportedMediaType
+from separatrix.errors import UnsupportedMediaType
 from separatrix.formats.wording import quoted
 
 Content = bytes | bytearray | memoryview
@@ -52,9 +50,6 @@ _NOT_TABLES = {
         rb"(\xef\xbb\xbf)?[-+.\d]++([ \t]++\d++:[-+.\deE]++){2,}\s*?[\r\n#]"
     ),
 }
-_LINE_END = re.compile(rb"\r\n?|\n")
-# Python has these codecs, but no file is saved in them.
-_NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,79 +88,3 @@ def refuse_if_not_a_table(body: Body) -> None:
                 f"The body was sent as a table, but it looks like {media_type}. Send that "
                 "Content-Type; or, if it is a table, set delimiter."
             )
-
-
-def refuse_one_line(body: Body) -> None:
-    """A file to train on has several rows."""
-    if len(body.content) and not _LINE_END.search(body.content):
-        raise MalformedBody(
-            "The file is all on one line. Put each row on a line of its own. With curl, send it "
-            "by --data-binary: -d drops the line ends."
-        )
-
-
-def utf8_text(body: Body, charset: str | None) -> bytes:
-    """The body as valid UTF-8, without a byte order mark."""
-    charset = _known_charset(charset or _declared_charset(body.content_type or "") or "utf-8")
-    content = memoryview(body.content)
-    decoder = codecs.getincrementaldecoder(charset)()
-    pieces = []
-    for at in range(0, len(content), PIECE):
-        try:
-            text = decoder.decode(content[at : at + PIECE], final=at + PIECE >= len(content))
-            if charset != "utf-8":
-                pieces.append(text.encode())
-        except UnicodeError as error:
-            raise _undecodable(charset, content, at + getattr(error, "start", 0)) from None
-        if "\0" in text:
-            raise _undecodable(charset, content, at + text.index("\0"), " (it has a NUL)")
-    # Unlike bytes(), join releases the GIL while it copies, though only from bytes.
-    whole = body.content if isinstance(body.content, bytes) else None
-    if charset == "utf-8" and whole is None:
-        pieces = [bytes(content[at : at + PIECE]) for at in range(0, len(content), PIECE)]
-    return (b"".join(pieces) if pieces or whole is None else whole).removeprefix(codecs.BOM_UTF8)
-
-
-def line_at(text: Content, offset: int) -> int:
-    """The number, from 1, of the line that holds the byte at `offset`."""
-    before = bytes(text[:offset])
-    return (before.count(b"\n") or before.count(b"\r")) + 1
-
-
-def line_pieces(text: bytes, start: int, size: int) -> list[slice]:
-    """Cut `text[start:]` at line ends, into pieces of about `size` bytes."""
-    pieces = []
-    while start < len(text):
-        end = _LINE_END.search(text, start + size)
-        pieces.append(slice(start, end.end() if end else len(text)))
-        start = pieces[-1].stop
-    return pieces
-
-
-def _declared_charset(content_type: str) -> str | None:
-    if ";" not in content_type:
-        return None
-    header = Message()
-    header["Content-Type"] = content_type
-    return header.get_content_charset()
-
-
-def _known_charset(charset: str) -> str:
-    try:
-        name = codecs.lookup(charset).name
-        if name not in _NOT_CHARSETS:
-            "".encode(name)  # refuses the codecs that aren't for text
-            return name
-    except (LookupError, ValueError):
-        pass
-    raise UnsupportedMediaType(
-        f"The charset {quoted(charset)} is unknown. Name one such as utf-8, utf-16 or windows-1252."
-    )
-
-
-def _undecodable(charset: str, content: Content, offset: int, why: str = "") -> MalformedBody:
-    return MalformedBody(
-        f"The body is not valid {charset.upper()} text, at line {line_at(content, offset):,}"
-        f"{why}. Save it as UTF-8, or name its charset, as in 'Content-Type: text/csv; "
-        "charset=windows-1252' or '?charset=utf-16'."
-    )

@@ -11,16 +11,11 @@ from separatrix.errors import InvalidData, InvalidSetting, UnsupportedMediaType
 from separatrix.formats import options as settings
 from separatrix.formats.json_points import plain_points, read_labels, read_matrix, read_weights
 from separatrix.formats.json_text import JsonList, parse_object
-from separatrix.formats.media import (
-    Body,
-    format_of,
-    refuse_if_not_a_table,
-    refuse_one_line,
-    utf8_text,
-)
+from separatrix.formats.media import Body, format_of, refuse_if_not_a_table
 from separatrix.formats.npy import read_npy_query, read_npy_training
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Columns, Query, Rows, Warn
+from separatrix.formats.text import refuse_one_line, utf8_text
 from separatrix.formats.wording import counted, kind_of, quoted
 from separatrix.learning.arrays import Matrix
 from separatrix.learning.dataset import Dataset, check_weights

@@ -9,7 +9,6 @@ from itertools import compress, islice
 import polars as pl
 
 from separatrix.errors import InvalidData
-from separatrix.formats.media import line_at
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.tables.dialect import find_delimiter, sample_rows, split_rows
 from separatrix.formats.tables.header import find_layout
@@ -17,6 +16,7 @@ from separatrix.formats.tables.matching import model_columns
 from separatrix.formats.tables.pieces import Piece, cut, parse
 from separatrix.formats.tables.spelling import LABEL_NAMES, MISSING_NUMBER, folded, number_pattern
 from separatrix.formats.tables.table import Cells, Table
+from separatrix.formats.text import line_at
 from separatrix.formats.wording import quoted
 from separatrix.learning.columns import Delimiter
 from separatrix.learning.model import Model

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from separatrix.errors import InvalidData, MalformedBody
-from separatrix.formats.media import line_at
 from separatrix.formats.tables.dialect import Row, usual_width
 from separatrix.formats.tables.spelling import LABEL_NAMES, MISSING_NUMBER, folded, is_value
+from separatrix.formats.text import line_at
 from separatrix.formats.wording import counted, quoted
 
 _JUDGED_ROWS = 12

@@ -13,8 +13,8 @@ import polars as pl
 
 from separatrix.errors import MalformedBody
 from separatrix.formats import scanning
-from separatrix.formats.media import line_at, line_pieces
 from separatrix.formats.tables.header import ragged
+from separatrix.formats.text import line_at, line_pieces
 from separatrix.learning.columns import Delimiter
 from separatrix.learning.threads import cores
 from separatrix.limits import Limits
