@@ -31,11 +31,10 @@ from separatrix.api.pages import add_playground
 from separatrix.api.problems import internal_error, problem_response
 from separatrix.api.services import Services
 from separatrix.api.shortcut import Shortcut
-from separatrix.errors import MethodNotAllowed, NotFound, SeparatrixError
+from separatrix.errors import MethodNotAllowed, NotFound
 from separatrix.settings import Settings
 
 _RESOURCES = (predictions, training, preview, models, geometry, jobs, inference, operations)
-_HOT = (predictions, inference)
 
 # A request gives up the GIL several times, and beside a busy thread waits this long to get it back.
 _GIL_TURN_SECONDS = 0.0003
@@ -50,7 +49,9 @@ def create_app() -> ASGIApp:
     _reuse_freed_memory()
     api = create_api()
     api.state.services = Services(settings)
-    return Gate(Shortcut(api, [route for hot in _HOT for route in hot.router.routes]), settings)
+    busiest_first = dict.fromkeys((predictions, inference, *_RESOURCES))
+    routes = [route for resource in busiest_first for route in resource.router.routes]
+    return Gate(Shortcut(api, routes), settings)
 
 
 def create_api() -> FastAPI:
@@ -64,12 +65,7 @@ def create_api() -> FastAPI:
         redirect_slashes=False,
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: openapi.operation_id(route.name),
-        exception_handlers={
-            404: _unknown_route,
-            405: _unknown_method,
-            SeparatrixError: _refuse,
-            Exception: _refuse,
-        },
+        exception_handlers={404: _unknown_route, 405: _unknown_method, Exception: _own_fault},
     )
     for resource in _RESOURCES:
         api.include_router(resource.router)
@@ -92,9 +88,8 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[dict[str, Services]]:
         yield {"services": api.state.services}
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
-    known = error if isinstance(error, SeparatrixError) else internal_error()
-    return problem_response(known, request.scope)
+async def _own_fault(request: Request, _error: Exception) -> Response:
+    return problem_response(internal_error(), request.scope)
 
 
 async def _unknown_route(request: Request, _error: HTTPException) -> Response:

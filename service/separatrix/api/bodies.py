@@ -31,6 +31,10 @@ async def read_body(request: Request) -> tuple[Body, dict[str, str]]:
 
 async def read_bytes(request: Request) -> bytes:
     """The raw body, within the size limit and the budget for large bodies."""
+    if 0 < _declared_size(request) <= SMALL_BODY_BYTES:
+        chunks: list[bytes] = []
+        await _pour(request, chunks.append)
+        return b"".join(chunks)  # most bodies come whole, and then this copies nothing
     buffer = BytesIO()
     await _pour(request, buffer.write)
     return buffer.getvalue()

@@ -1,13 +1,12 @@
 """A model as the API describes it."""
 
-import asyncio
 import math
 from collections.abc import Mapping
 
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
-from separatrix.api.replies import json_reply
+from separatrix.api.replies import json_reply, write_out
 from separatrix.learning.columns import Encoding
 from separatrix.learning.dataset import Label
 from separatrix.learning.decision import LinearDecision
@@ -15,8 +14,6 @@ from separatrix.learning.model import Model
 from separatrix.learning.reports import PairReport, SearchReport
 from separatrix.storage.models import StoredModel
 from separatrix.storage.summary import Identity, Overview, overview
-
-_INLINE_WEIGHTS = 2000
 
 
 class Pair(TypedDict):
@@ -57,12 +54,11 @@ class PreviewModel(Details):
 async def model_reply(
     stored: StoredModel, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
-    def reply() -> Response:
-        description: ModelDescription = {**stored.identity, **details(stored.model)}
+    def reply(model: Model) -> Response:
+        description: ModelDescription = {**stored.identity, **details(model)}
         return json_reply(description, status, headers)
 
-    is_small = stored.model.n_features * len(stored.model.classes) ** 2 < _INLINE_WEIGHTS
-    return reply() if is_small else await asyncio.to_thread(reply)
+    return await write_out(stored, reply)
 
 
 def details(model: Model) -> Details:

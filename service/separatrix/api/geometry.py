@@ -1,6 +1,7 @@
 """Routes that show what a model has learnt."""
 
 import asyncio
+from collections.abc import Callable
 
 from fastapi import APIRouter
 from starlette.requests import Request
@@ -9,10 +10,11 @@ from starlette.responses import Response
 from separatrix.api import declarations as declare
 from separatrix.api import listings
 from separatrix.api.queries import OffsetPaging, read_query
-from separatrix.api.replies import json_reply_from
+from separatrix.api.replies import json_reply, write_out
 from separatrix.api.services import find_model, services
 from separatrix.formats.plot import PlotFormat, plot
 from separatrix.learning.boundary import Boundary, View, boundary
+from separatrix.learning.model import Model
 
 router = APIRouter(tags=["Geometry"])
 
@@ -35,7 +37,8 @@ class _Picture(View):
 async def get_boundary(request: Request) -> Response:
     """The decision boundary, the margins and each class's region, clipped to a window."""
     model, view = (await find_model(request)).model, read_query(request, View)
-    return await json_reply_from(lambda: boundary(model, view, services(request).limits))
+    limits = services(request).limits
+    return await asyncio.to_thread(lambda: json_reply(boundary(model, view, limits)))
 
 
 @router.get(
@@ -48,8 +51,7 @@ async def get_boundary(request: Request) -> Response:
 )
 async def list_support_vectors(request: Request) -> Response:
     """An SVM's support vectors, with their multipliers and roles."""
-    model, paging = (await find_model(request)).model, read_query(request, OffsetPaging)
-    return await json_reply_from(lambda: listings.support_vectors(model, paging.rows))
+    return await _page(request, listings.support_vectors)
 
 
 @router.get(
@@ -62,8 +64,7 @@ async def list_support_vectors(request: Request) -> Response:
 )
 async def get_history(request: Request) -> Response:
     """The weights after each update, for a perceptron trained with `history`."""
-    model, paging = (await find_model(request)).model, read_query(request, OffsetPaging)
-    return await json_reply_from(lambda: listings.history(model, paging.rows))
+    return await _page(request, listings.history)
 
 
 @router.get(
@@ -72,8 +73,8 @@ async def get_history(request: Request) -> Response:
 )
 async def get_sample(request: Request) -> Response:
     """The bounded sample of its training rows that a model keeps."""
-    model = (await find_model(request)).model
-    return await json_reply_from(lambda: listings.sample(model))
+    stored = await find_model(request)
+    return await write_out(stored, lambda model: json_reply(listings.sample(model)))
 
 
 @router.get(
@@ -94,3 +95,8 @@ async def plot_model(request: Request) -> Response:
     model, view = (await find_model(request)).model, read_query(request, _Picture)
     picture = await asyncio.to_thread(plot, model, view, view.format, services(request).limits)
     return Response(picture, headers=_INERT, media_type=_PICTURES[view.format])
+
+
+async def _page(request: Request, listing: Callable[[Model, slice], object]) -> Response:
+    stored, paging = await find_model(request), read_query(request, OffsetPaging)
+    return await write_out(stored, lambda model: json_reply(listing(model, paging.rows)))

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 from separatrix.api import declarations as declare
 from separatrix.api.descriptions import ModelDescription, model_reply
 from separatrix.api.queries import CursorPaging, Query, read_query
-from separatrix.api.replies import json_reply
+from separatrix.api.replies import json_reply, write_out
 from separatrix.api.services import find_model, owner, services
 from separatrix.formats.document import to_document
 from separatrix.formats.schema import ModelDocument
@@ -92,7 +92,10 @@ async def delete_model(request: Request) -> Response:
 async def export_model(request: Request) -> Response:
     """Download a model, as a document that can be imported again or as ONNX."""
     stored, form = await find_model(request), read_query(request, _Export).format
-    content = await asyncio.to_thread(to_document if form == "json" else _to_onnx, stored.model)
+    if form == "json":
+        content = await write_out(stored, to_document)
+    else:
+        content = await asyncio.to_thread(_to_onnx, stored.model)
     headers = {"Content-Disposition": f'attachment; filename="{stored.id}.{form}"'}
     return Response(content, headers=headers, media_type=_EXPORTS[form])
 

@@ -22,7 +22,7 @@ class Health(TypedDict):
 
 
 @router.get("/healthz", **declare.operation({200: declare.reply("It is alive.", Health)}, []))
-async def check_health() -> Response:
+async def check_health(request: Request) -> Response:
     """Whether the process answers. It doesn't depend on the database."""
     return json_reply(Health(status="ok"))
 

@@ -1,11 +1,18 @@
-"""JSON replies."""
+"""JSON replies, and where the work of a reply is done."""
 
 import asyncio
 from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from starlette.responses import Response
 
+from separatrix.learning.model import Model
+from separatrix.storage.models import StoredModel
 from separatrix.storage.summary import to_json
+
+Value = TypeVar("Value")
+
+_SMALL_MODEL_BYTES = 64 * 2**10  # writing all of it out takes a millisecond or two
 
 
 def json_reply(
@@ -14,6 +21,8 @@ def json_reply(
     return Response(to_json(value), status, headers, "application/json")
 
 
-async def json_reply_from(work: Callable[[], object]) -> Response:
-    """Do the work, and write its JSON, off the event loop."""
-    return await asyncio.to_thread(lambda: json_reply(work()))
+async def write_out(stored: StoredModel, write: Callable[[Model], Value]) -> Value:
+    """`write(model)`, on a thread unless the model is so small that the hop would cost as much."""
+    if stored.size < _SMALL_MODEL_BYTES:
+        return write(stored.model)
+    return await asyncio.to_thread(write, stored.model)

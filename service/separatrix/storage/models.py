@@ -89,4 +89,4 @@ class ModelTable:
         """Each `ModelSummary` as JSON, and the next page's cursor."""
         with self._database.read() as connection:
             rows, next_cursor = read_page(connection, models, ["summary"], owner, limit, cursor)
-        return [row.summary for row in rows], next_cursor
+        return [row[-1] for row in rows], next_cursor

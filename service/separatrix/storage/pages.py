@@ -1,13 +1,25 @@
 """Lists, newest first, in pages that stay right while rows come and go."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Row, Table, literal, select, tuple_
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Executable,
+    Row,
+    String,
+    Table,
+    bindparam,
+    select,
+    tuple_,
+)
 
 from separatrix.storage.tables import ID_PATTERN
 
 CURSOR_PATTERN = f"^[0-9]{{1,18}}-{ID_PATTERN}$"
+_NEWEST = f"{10**18}-"
 
 
 def read_page(
@@ -19,16 +31,21 @@ def read_page(
     cursor: str | None,
 ) -> tuple[Sequence[Row[*tuple[Any, ...]]], str | None]:
     """Some rows with their `id`, `created_at` and `columns`, and the next page's cursor."""
-    query = (
-        select(*table.c["id", "created_at", *columns])
-        .where(table.c.owner == owner)
-        .order_by(table.c.created_at.desc(), table.c.id.desc())
-    )
-    if cursor:
-        created_at, last_id = cursor.split("-")
-        last = tuple_(literal(int(created_at), BigInteger), literal(last_id))
-        query = query.where(tuple_(table.c.created_at, table.c.id) < last)
-    rows = connection.execute(query.limit(limit + 1)).all()
+    created_at, _, last_id = (cursor or _NEWEST).partition("-")
+    values = {"owner": owner, "created_at": int(created_at), "id": last_id, "limit": limit + 1}
+    rows = connection.execute(_older(table, *columns), values).all()
     if len(rows) <= limit:
         return rows, None
     return rows[:limit], f"{rows[limit - 1].created_at}-{rows[limit - 1].id}"
+
+
+@cache
+def _older(table: Table, *columns: str) -> Executable:
+    """Building a statement takes longer than running it."""
+    last = tuple_(bindparam("created_at", type_=BigInteger), bindparam("id", type_=String))
+    return (
+        select(*table.c["id", "created_at", *columns])
+        .where(table.c.owner == bindparam("owner"), tuple_(table.c.created_at, table.c.id) < last)
+        .order_by(table.c.created_at.desc(), table.c.id.desc())
+        .limit(bindparam("limit"))
+    )

@@ -3,7 +3,9 @@
 Drivers hold the GIL while they copy a value, and both databases refuse one of a gigabyte.
 """
 
-from sqlalchemy import Connection, Table, select
+from functools import cache
+
+from sqlalchemy import Connection, Executable, Table, bindparam, select
 
 from separatrix.formats.media import Content
 
@@ -19,5 +21,10 @@ def write_pieces(connection: Connection, table: Table, key: str, content: Conten
 
 def read_pieces(connection: Connection, table: Table, key: str) -> bytes:
     """The whole value or, if it has been deleted, nothing."""
-    query = select(table.c.content).where(table.c.id == key).order_by(table.c.position)
-    return b"".join(connection.scalars(query, execution_options={"yield_per": 4}))
+    return b"".join(connection.scalars(_in_order(table), {"id": key}))
+
+
+@cache
+def _in_order(table: Table) -> Executable:
+    query = select(table.c.content).where(table.c.id == bindparam("id")).order_by(table.c.position)
+    return query.execution_options(yield_per=4)

@@ -47,7 +47,7 @@ def _tensors_reply() -> declare.Json:
 
 
 @router.get("/v2", **_operation(declare.reply("The server.", schemas.ServerMetadata), []))
-async def get_server_metadata() -> Response:
+async def get_server_metadata(request: Request) -> Response:
     """The server's name, version and protocol extensions."""
     extensions = ["binary_tensor_data"]
     return json_reply(
@@ -58,7 +58,7 @@ async def get_server_metadata() -> Response:
 
 
 @router.get("/v2/health/live", **_operation(declare.reply("Alive.", schemas.ServerLiveness), []))
-async def check_server_live() -> Response:
+async def check_server_live(request: Request) -> Response:
     """The same as `/healthz`."""
     return json_reply(schemas.ServerLiveness(live=True))
 
