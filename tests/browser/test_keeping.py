@@ -47,6 +47,22 @@ def test_a_dropped_file_trains_on_the_chosen_columns(playground, tmp_path):
     assert run(playground.copied_by("Copy as curl"))["classes"] == KINDS
 
 
+def test_what_a_file_leaves_unclear_can_be_stated(playground, tmp_path):
+    page, file = playground.page, tmp_path / "excel.csv"
+    rows = "".join(f"{day};0{day}/02/1970;{'ab'[day > 2]}\n" for day in range(1, 5))
+    file.write_bytes(f"Größe;Tag;label\n{rows}".encode("windows-1252"))
+    page.set_input_files("#file", file)
+    page.get_by_label("Encoding").select_option("windows-1252")
+    playground.button("Train").click()
+    expect(page.locator("#upload-problem")).to_contain_text("ambiguous date")
+    page.get_by_label("Dates").select_option("Day first")
+    playground.button("Train").click()
+    expect(page.locator(".axis-name")).to_have_text(["Größe", "Tag"])
+    expect(playground.notes).to_contain_text("“Tag” is in days since 1970-01-01.")
+    model = run(playground.copied_by("Copy as curl"), cwd=tmp_path)
+    assert model["input"]["columns"][1]["fill"] == 32.5
+
+
 def test_a_large_file_shows_a_sample_and_can_be_trained_again(playground, tmp_path):
     (tmp_path / "large.csv").write_text(noise(3000))
     playground.check("Linear")

@@ -61,10 +61,7 @@ def _figure(model: Model, geometry: Boundary) -> Figure:
 def _frame(axes: Axes, model: Model, geometry: Boundary) -> None:
     window = geometry.window
     axes.set(xlim=(window.x_min, window.x_max), ylim=(window.y_min, window.y_max))
-    names = [
-        _text(model.feature_names[axis], 60) if model.feature_names else f"feature {axis}"
-        for axis in geometry.axes
-    ]
+    names = [_axis_name(model, axis) for axis in geometry.axes]
     axes.set_xlabel(names[0])
     if len(names) == 2:
         axes.set_ylabel(names[1])
@@ -77,6 +74,14 @@ def _frame(axes: Axes, model: Model, geometry: Boundary) -> None:
         notes.append(f"a slice of {model.n_features} features, with the points projected")
     axes.figure.text(0.11, 0.955, _text(model.name or "Decision boundary", 70), weight="bold")
     axes.figure.text(0.11, 0.92, "; ".join(notes), color="#596173", size=9)
+
+
+def _axis_name(model: Model, axis: int) -> str:
+    if not model.feature_names:
+        return f"feature {axis}"
+    name, columns = model.feature_names[axis], model.encoding.columns if model.encoding else ()
+    is_date = any(column.name == name and column.kind == "date" for column in columns)
+    return _text(name, 60) + ", in days since 1970-01-01" * is_date
 
 
 def _classes(axes: Axes, model: Model, geometry: Boundary) -> list[tuple[Artist, str]]:

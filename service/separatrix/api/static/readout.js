@@ -57,10 +57,13 @@ function origin({ saved, source, points }) {
     return isSample || source.features > 2
       ? [`Trained on the ${count(points.length)} points on show, in two features.`]
       : [];
-  const filled = (saved.model.input?.columns ?? []).reduce((sum, column) => sum + column.filled, 0);
+  const columns = saved.model.input?.columns ?? [];
+  const filled = columns.reduce((sum, column) => sum + column.filled, 0);
+  const dates = columns.slice(0, 2).filter(({ kind }) => kind === "date");
   return [
     `Saved as “${saved.model.name ?? saved.model.id}”.`,
     ...(filled ? [`Empty cells that were filled in: ${count(filled)}.`] : []),
+    ...dates.map(({ name }) => `“${name}” is in days since 1970-01-01.`),
     ...(isSample
       ? [`The plot shows ${count(source.shown)} of its ${count(source.rows)} rows.`]
       : []),

@@ -7,13 +7,22 @@ import { requestSettings } from "./scene.js";
 import { show, state, watch } from "./store.js";
 
 const MOST_LIKELY_CLASSES = 20;
+/** The settings that decide which columns there are, and those that only decide their values. */
+const LAYOUT = ["charset", "delimiter", "header"];
+const SPELLING = ["decimal", "date_order"];
 let file = null;
+
+function stated(names) {
+  const pairs = names.map((name) => [name, byId("upload-form").elements[name].value]);
+  return Object.fromEntries(pairs.filter(([, value]) => value));
+}
 
 function progress(text, share) {
   const [label, bar] = byId("upload-progress").children;
   byId("upload-progress").hidden = !text;
   const hasChoices = byId("upload-form").elements.x.length > 0;
   byId("upload-columns").disabled = byId("upload-train").disabled = Boolean(text) || !hasChoices;
+  byId("upload-reading").lastElementChild.disabled = Boolean(text);
   label.textContent = text;
   if (share) bar.value = share;
   else bar.removeAttribute("value");
@@ -29,7 +38,10 @@ async function inDialog(work) {
   try {
     await work(stop.signal);
   } catch (problem) {
-    if (!stop.signal.aborted) byId("upload-problem").textContent = problem.message;
+    if (stop.signal.aborted) return;
+    byId("upload-problem").textContent = problem.message;
+    const cures = [...LAYOUT, ...SPELLING].filter((name) => problem.message.includes(name));
+    if (cures.length) byId("upload-reading").open = true;
   }
   if (!stop.signal.aborted) progress("");
 }
@@ -43,7 +55,7 @@ function offer(name, columns, chosen) {
 async function readColumns(signal) {
   for (const name of ["label", "x", "y"]) offer(name, []);
   progress("Reading the columns");
-  const { columns, label_column } = await call("columns", { file, signal });
+  const { columns, label_column } = await call("columns", { file, query: stated(LAYOUT), signal });
   const few = columns.filter(({ distinct }) => distinct > 1 && distinct <= MOST_LIKELY_CLASSES);
   const label =
     columns.find(({ name }) => name === label_column) ??
@@ -98,23 +110,33 @@ async function trainOnChoice(signal) {
   const upload = {
     file,
     axes: [x, y],
-    query: { label_column: label, columns: JSON.stringify([x, y]) },
+    query: {
+      ...stated([...LAYOUT, ...SPELLING]),
+      label_column: label,
+      columns: JSON.stringify([x, y]),
+    },
   };
   // The columns may be in any units, and real classes seldom allow a hard margin.
   await train(upload, { ...state.scene.settings, scaling: "standard", hard_margin: false }, signal);
 }
 
+function showChoices(shown) {
+  for (const part of ["columns", "reading", "train"]) byId(`upload-${part}`).hidden = !shown;
+}
+
 function open(chosen) {
   if (!chosen || document.querySelector("dialog[open]")) return;
   file = chosen;
-  byId("upload-columns").hidden = byId("upload-train").hidden = false;
+  byId("upload-form").reset();
+  byId("upload-reading").open = false;
+  showChoices(true);
   inDialog(readColumns);
 }
 
 function trainAgain() {
   const { source, settings } = state.scene;
   file = source.upload.file;
-  byId("upload-columns").hidden = byId("upload-train").hidden = true;
+  showChoices(false);
   inDialog((signal) => train(source.upload, settings, signal));
 }
 
@@ -135,6 +157,9 @@ export function startUpload() {
   byId("upload-form").addEventListener("submit", (event) => {
     event.preventDefault();
     inDialog(trainOnChoice);
+  });
+  byId("upload-reading").addEventListener("change", ({ target }) => {
+    if (LAYOUT.includes(target.name)) inDialog(readColumns);
   });
   byId("train-file").addEventListener("click", trainAgain);
   watch(["scene"], ({ scene: { saved, source } }) => {
