@@ -34,6 +34,8 @@ class Image:
         options = ["--format=docker", "--build-arg=BASE=localhost/base", "--tag=separatrix"]
         self._call("build", ISOLATION, *LIMITS, *options, CHECKOUT)
         self._call("from", "--name=running", *LIMITS, "localhost/separatrix")
+        # buildah would at random mount a volume of its own over the one that it is given.
+        self._call("config", "--volume=/data-", "running")
         inspected = json.loads(self._call("inspect", "--type=image", "localhost/separatrix"))
         self.config = inspected["Docker"]["config"]
         self.serve = self.config["Cmd"]
@@ -93,6 +95,7 @@ def test_the_dockerfile_passes_hadolint():
 
 
 def test_it_serves_without_compiling_and_keeps_its_models_on_the_volume(image, tmp_path):
+    assert list(image.config["Volumes"]) == ["/data"]
     with Container(image, tmp_path, image.serve) as first:
         model = take_tour(first.client)
         assert first.is_healthy()
