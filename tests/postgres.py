@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
+import psutil
 from sqlalchemy import NullPool, create_engine
 
 from tests.servers import free_port, missing
@@ -47,6 +49,20 @@ class Postgres:
     def stop(self):
         """As in a crash: connections are cut, and the next start recovers from the log."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    @contextmanager
+    def frozen(self):
+        """Connections stay open, and nothing answers on them."""
+        pid = Path(self._folder, "data/postmaster.pid").read_text().split()[0]
+        postmaster = psutil.Process(int(pid))
+        with ExitStack() as thaw:
+            postmaster.suspend()
+            thaw.callback(postmaster.resume)
+            for child in postmaster.children():
+                with suppress(psutil.NoSuchProcess):
+                    child.suspend()
+                    thaw.callback(child.resume)
+            yield
 
     def new_database(self):
         server, name = f"postgresql://test@127.0.0.1:{self._port}", f"test_{uuid4().hex}"

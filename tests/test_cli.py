@@ -1,4 +1,5 @@
 import re
+import signal
 import stat
 import subprocess
 import sys
@@ -33,8 +34,17 @@ def test_it_refuses_to_start_and_says_why(tmp_path, settings, said):
     assert "hunter2" not in ended.stderr
 
 
-@pytest.mark.parametrize(("arguments", "kept"), [([], 1), (["--ephemeral"], 0)])
-def test_what_is_left_after_exit(tmp_path, arguments, kept):
+@pytest.mark.parametrize(
+    ("arguments", "ending", "kept"),
+    [
+        ([], signal.SIGTERM, 1),
+        (["--ephemeral"], signal.SIGTERM, 0),
+        (["--ephemeral"], signal.SIGHUP, 0),
+    ],
+)
+def test_what_is_left_after_exit(tmp_path, arguments, ending, kept):
+    if signal.getsignal(ending) is signal.SIG_IGN:
+        pytest.skip("under nohup, the server ignores this signal too")
     home = tmp_path / "home"
     home.mkdir()
     server = Server(tmp_path, *arguments, database_url="")
@@ -42,6 +52,8 @@ def test_what_is_left_after_exit(tmp_path, arguments, kept):
     with server:
         train(server.client)
         assert not server.descendants()
+        server.process.send_signal(ending)
+        assert server.process.wait(PATIENCE) == 0
     files = list(home.rglob("models.db*"))
     assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o600] * kept
 

@@ -70,8 +70,7 @@ def _serve() -> None:
     logs.configure(settings.log_level)
     for name, meant in misspelt_variables().items():
         logs.write("warning", f"{name} is not a setting, and is ignored. Did you mean {meant}?")
-    # uvicorn raises the signal again after draining, and by default that would skip the clean-up.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    _clean_up_on_signals()
     with ExitStack() as cleanup:
         _prepare(settings, cleanup)
         uvicorn.run(
@@ -90,6 +89,14 @@ def _serve() -> None:
             timeout_graceful_shutdown=int(settings.drain_seconds) + 2,
             timeout_worker_healthcheck=60,
         )
+
+
+def _clean_up_on_signals() -> None:
+    # uvicorn raises the signal again after draining, and by default that would skip the clean-up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    # A terminal that closes sends SIGHUP, unless nohup has had it ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
 
 
 def load_app() -> object:

@@ -54,6 +54,11 @@ def test_unknown_routes_and_methods(client):
     assert list(client.get("/v2/nothing/here").json()) == ["error"]
 
 
+def test_head_has_the_status_of_get(client):
+    assert client.head(f"/v1/models/{train(client)['id']}").status_code == 200
+    assert client.head(f"/v1/models/{'0' * 32}").status_code == 404
+
+
 @pytest.mark.parametrize("wrong_id", ["0" * 32, "%00", "é", "x" * 5000])
 def test_ids_that_name_nothing(client, wrong_id):
     for method, path in [

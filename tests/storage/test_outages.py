@@ -1,6 +1,7 @@
 """Real servers, while their database fills up, goes away and comes back."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import psutil
@@ -74,6 +75,20 @@ def test_replicas_ride_out_a_restart_of_postgresql(replicas, postgres):
     job = finished(second, location)
     assert set(model_ids(first)) == {job["model_id"], *before}
     assert predict(second, train(first)["id"]).status_code == 200
+
+
+def test_a_frozen_postgresql_holds_up_no_request_and_no_exit(replicas, postgres, url, start_server):
+    client, leaving = replicas[0], start_server(database_url=url)
+    in_memory = train(client)["id"]
+    with postgres.frozen(), ThreadPoolExecutor() as threads:
+        ready = threads.submit(client.get, "/readyz")
+        trained = threads.submit(client.post, "/v1/models", json=FOUR_POINTS)
+        time.sleep(1.5)  # by now both servers have asked the database for a job
+        assert predict(client, in_memory).status_code == 200
+        assert leaving.stop() == 0
+        for reply in (ready, trained):
+            refusal(reply.result(), 503, "storage_unavailable")
+    wait_until(lambda: all(replica.get("/readyz").is_success for replica in replicas))
 
 
 def test_a_full_postgresql_gives_507(replicas, url):

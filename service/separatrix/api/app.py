@@ -31,7 +31,7 @@ from separatrix.api.pages import add_playground
 from separatrix.api.problems import internal_error, problem_response
 from separatrix.api.services import Services
 from separatrix.api.shortcut import Shortcut
-from separatrix.errors import MethodNotAllowed, NotFound
+from separatrix.errors import MethodNotAllowed, NotFound, SeparatrixError
 from separatrix.settings import Settings
 
 _RESOURCES = (predictions, training, preview, models, geometry, jobs, inference, operations)
@@ -65,7 +65,12 @@ def create_api() -> FastAPI:
         redirect_slashes=False,
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: openapi.operation_id(route.name),
-        exception_handlers={404: _unknown_route, 405: _unknown_method, Exception: _own_fault},
+        exception_handlers={
+            404: _unknown_route,
+            405: _unknown_method,
+            SeparatrixError: _refuse,
+            Exception: _refuse,
+        },
     )
     for resource in _RESOURCES:
         api.include_router(resource.router)
@@ -88,8 +93,9 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[dict[str, Services]]:
         yield {"services": api.state.services}
 
 
-async def _own_fault(request: Request, _error: Exception) -> Response:
-    return problem_response(internal_error(), request.scope)
+async def _refuse(request: Request, error: Exception) -> Response:
+    known = error if isinstance(error, SeparatrixError) else internal_error()
+    return problem_response(known, request.scope)
 
 
 async def _unknown_route(request: Request, _error: HTTPException) -> Response:

@@ -121,20 +121,13 @@ def _sqlite(url: URL, durable: bool) -> Engine:
 
 
 def _postgresql(url: URL) -> Engine:
-    # Without these, a server that vanishes from the network holds a request for many minutes.
-    patience = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
     try:
-        return create_engine(
-            url.set(query=patience | dict(url.query)),
-            pool_pre_ping=True,
-            pool_timeout=10,
-            hide_parameters=True,
-        )
+        from separatrix.storage.postgresql import open_engine
     except ImportError as error:
         raise CannotStart(
-            f"The PostgreSQL driver {error.name} is missing. Install Separatrix with its "
-            "`postgres` extra, and begin SEPARATRIX_DATABASE_URL with postgresql://."
+            "The PostgreSQL driver is missing. Install Separatrix with its `postgres` extra."
         ) from error
+    return open_engine(url)
 
 
 @contextmanager

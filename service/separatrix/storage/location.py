@@ -21,7 +21,7 @@ def database_url(setting: str | None) -> URL:
             "SEPARATRIX_DATABASE_URL must look like sqlite:////path/to/models.db or "
             "postgresql://user:password@host/database."
         )
-    return url.set(drivername="postgresql") if url.drivername == "postgres" else url
+    return url if url.get_backend_name() == "sqlite" else url.set(drivername="postgresql+psycopg")
 
 
 def is_in_memory(url: URL) -> bool:
