@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from separatrix.api import problems
 from separatrix.formats.media import MEDIA_TYPES
-from separatrix.storage.summary import to_json
+from separatrix.serialising import to_json
 
 Json = dict[str, Any]
 

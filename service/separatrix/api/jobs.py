@@ -16,11 +16,11 @@ from separatrix.api import declarations as declare
 from separatrix.api.problems import Problem, problem
 from separatrix.api.queries import CursorPaging, read_query
 from separatrix.api.replies import json_reply
-from separatrix.api.services import owner, services
+from separatrix.api.services import owner, path_id, services
 from separatrix.errors import StorageUnavailable
+from separatrix.serialising import to_json
 from separatrix.storage.jobs import UNFINISHED, JobRow, Status, no_such_job
-from separatrix.storage.summary import to_json
-from separatrix.storage.tables import is_id, timestamp
+from separatrix.storage.tables import timestamp
 
 router = APIRouter(tags=["Jobs"])
 
@@ -101,8 +101,8 @@ async def watch_job(request: Request) -> Response:
 )
 async def cancel_job(request: Request) -> Response:
     """Stop a job. From this reply on it can't store a model."""
-    row = await asyncio.to_thread(services(request).jobs.cancel, owner(request), _job_id(request))
-    return json_reply(show(row))
+    jobs, job_id = services(request).jobs, path_id(request, no_such_job)
+    return json_reply(show(await asyncio.to_thread(jobs.cancel, owner(request), job_id)))
 
 
 def show(row: JobRow) -> Job:
@@ -117,15 +117,9 @@ def show(row: JobRow) -> Job:
     )
 
 
-def _job_id(request: Request) -> str:
-    if not is_id(request.path_params["id"]):
-        raise no_such_job()
-    return str(request.path_params["id"])
-
-
 async def _current(request: Request) -> Job:
-    jobs = services(request).jobs
-    return show(await asyncio.to_thread(jobs.get, owner(request), _job_id(request)))
+    jobs, job_id = services(request).jobs, path_id(request, no_such_job)
+    return show(await asyncio.to_thread(jobs.get, owner(request), job_id))
 
 
 async def _events(request: Request, job: Job) -> AsyncIterator[bytes]:

@@ -13,13 +13,12 @@ from separatrix.api import declarations as declare
 from separatrix.api.descriptions import ModelDescription, model_reply
 from separatrix.api.queries import CursorPaging, Query, read_query
 from separatrix.api.replies import json_reply, write_out
-from separatrix.api.services import find_model, owner, services
+from separatrix.api.services import find_model, owner, path_id, services
 from separatrix.formats.document import to_document
 from separatrix.formats.schema import ModelDocument
 from separatrix.learning.model import Model
 from separatrix.storage.models import no_such_model
 from separatrix.storage.summary import ModelSummary
-from separatrix.storage.tables import is_id
 
 router = APIRouter(tags=["Models"])
 
@@ -67,9 +66,7 @@ async def get_model(request: Request) -> Response:
 )
 async def delete_model(request: Request) -> Response:
     """Delete a model. Other workers and replicas stop serving it within a second."""
-    if not is_id(request.path_params["id"]):
-        raise no_such_model()
-    await services(request).models.delete(owner(request), request.path_params["id"])
+    await services(request).models.delete(owner(request), path_id(request, no_such_model))
     return Response(status_code=204)
 
 

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from separatrix import errors, logs
 from separatrix.errors import SeparatrixError
-from separatrix.storage.summary import to_json
+from separatrix.serialising import to_json
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 from starlette.responses import Response
 
 from separatrix.learning.model import Model
+from separatrix.serialising import to_json
 from separatrix.storage.models import StoredModel
-from separatrix.storage.summary import to_json
 
 Value = TypeVar("Value")
 

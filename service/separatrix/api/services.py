@@ -1,21 +1,17 @@
 """What routes work with, and how it starts and stops."""
 
 import asyncio
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
-from types import FrameType
 from typing import cast
 
 from starlette.requests import Request
 
+from separatrix.api.signals import exit_with_supervisor, on_exit_signal
 from separatrix.api.uploads import UploadBudget
-from separatrix.errors import ShuttingDown, StorageFull, StorageUnavailable
+from separatrix.errors import NotFound, ShuttingDown, StorageFull, StorageUnavailable
 from separatrix.jobs.matrices import MatrixBudget
 from separatrix.jobs.trainer import Trainer
 from separatrix.settings import Settings
@@ -48,8 +44,8 @@ class Services:
         loop = asyncio.get_running_loop()
         loop.set_default_executor(ThreadPoolExecutor(_MAX_THREADS, "request"))
         dispatching = asyncio.create_task(self.trainer.dispatcher.run())
-        _on_exit_signal(partial(loop.call_soon_threadsafe, self._drain, dispatching))
-        _exit_with_supervisor()
+        on_exit_signal(partial(loop.call_soon_threadsafe, self._drain, dispatching))
+        exit_with_supervisor()
         yield
         self._drain(dispatching)
         await asyncio.wait([dispatching])
@@ -72,36 +68,6 @@ class Services:
         asyncio.get_running_loop().call_later(self.settings.drain_seconds, self.out_of_grace.set)
 
 
-def _on_exit_signal(callback: Callable[[], object]) -> None:
-    """uvicorn tells an application of a shutdown only after every request has ended."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        uvicorns_handler = signal.getsignal(number)
-        if callable(uvicorns_handler) and threading.current_thread() is threading.main_thread():
-            signal.signal(number, partial(_call_both, callback, uvicorns_handler))
-
-
-def _call_both(
-    callback: Callable[[], object],
-    handler: Callable[[int, FrameType | None], object],
-    number: int,
-    frame: FrameType | None,
-) -> None:
-    callback()
-    handler(number, frame)
-
-
-def _exit_with_supervisor() -> None:
-    """With --workers, a worker would otherwise outlive a killed supervisor and keep its port."""
-    supervisor = multiprocessing.parent_process()
-
-    def watch() -> None:
-        if supervisor:
-            supervisor.join()
-            os.kill(os.getpid(), signal.SIGTERM)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 def services(request: Request) -> Services:
     return cast(Services, request.scope["state"]["services"])
 
@@ -110,9 +76,14 @@ def owner(request: Request) -> str:
     return cast(str, request.scope["state"]["owner"])
 
 
-async def find_model(request: Request, model_id: str | None = None) -> StoredModel:
-    """The caller's model of that ID, which by default is the path's."""
-    model_id = request.path_params["id"] if model_id is None else model_id
-    if not is_id(model_id):
-        raise no_such_model()
-    return await services(request).models.get(owner(request), model_id)
+def path_id(request: Request, not_found: Callable[[], NotFound]) -> str:
+    """What can't be an ID never reaches the database, which might not take its characters."""
+    sent: str = request.path_params["id"]
+    if not is_id(sent):
+        raise not_found()
+    return sent
+
+
+async def find_model(request: Request) -> StoredModel:
+    """The caller's model that the path names."""
+    return await services(request).models.get(owner(request), path_id(request, no_such_model))

@@ -11,21 +11,21 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from separatrix.api import declarations as declare
-from separatrix.api.bodies import read_body
+from separatrix.api.bodies import media_type, read_body
 from separatrix.api.descriptions import ModelDescription, model_reply
 from separatrix.api.jobs import Job, show
 from separatrix.api.queries import Query, parse_query
 from separatrix.api.replies import json_reply
 from separatrix.api.request_schemas import TRAINING_BODY, TRAINING_QUERY
-from separatrix.api.services import find_model, owner, services
+from separatrix.api.services import owner, services
 from separatrix.api.waiting import train_while_wanted
 from separatrix.errors import InvalidSetting, UnsupportedMediaType
 from separatrix.formats.document import BareWeights, from_document
 from separatrix.formats.schema import ModelDocument
+from separatrix.serialising import to_json
 from separatrix.storage.jobs import JobRow, Order
 from separatrix.storage.models import StoredModel
 from separatrix.storage.receipts import AlreadyDone, Receipt
-from separatrix.storage.summary import to_json
 
 router = APIRouter(tags=["Training"])
 
@@ -79,8 +79,7 @@ async def import_model(request: Request) -> Response:
     """Store an exported document, or a linear model given by its weights and bias."""
     order = Order(*await read_body(request))
     parse_query(order.query, Query)
-    media_type = (order.body.content_type or "").partition(";")[0].strip().lower()
-    if media_type != "application/json" and order.body.filename is None:
+    if media_type(order.body) != "application/json" and order.body.filename is None:
         raise UnsupportedMediaType(
             "A model is imported from JSON. Send 'Content-Type: application/json', or upload the "
             "document as the multipart field 'file'."
@@ -127,4 +126,4 @@ async def _first_result(request: Request, receipt: Receipt | None) -> StoredMode
     model_id, job_id = await asyncio.to_thread(receipt.first_result, services(request).database)
     if job_id:
         return await asyncio.to_thread(services(request).jobs.get, receipt.owner, job_id)
-    return await find_model(request, model_id) if model_id else None
+    return await services(request).models.get(receipt.owner, model_id) if model_id else None

@@ -1,4 +1,4 @@
-"""Connections and transactions, and what their failures mean to a caller."""
+"""Transactions, and what their failures mean to a caller."""
 
 import logging
 import os
@@ -7,12 +7,12 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, select
+from sqlalchemy import URL, Connection, Engine, exc, select
 
 from separatrix.errors import CannotStart, StorageFull, StorageUnavailable
-from separatrix.storage.location import create_private_file, database_url
+from separatrix.storage import sqlite
+from separatrix.storage.location import database_url
 from separatrix.storage.tables import probes
 from separatrix.storage.upgrade import upgrade
 
@@ -31,7 +31,7 @@ class Database:
     def __init__(self, setting: str | None, *, durable: bool = True) -> None:
         url = database_url(setting)
         self._is_sqlite = url.get_backend_name() == "sqlite"
-        self._engine = _sqlite(url, durable) if self._is_sqlite else _postgresql(url)
+        self._engine = sqlite.open_engine(url, durable) if self._is_sqlite else _postgresql(url)
         # SQLite's own waiting is by sleeps of up to 100 ms; a lock hands over at once.
         self._writer: AbstractContextManager[object] = (
             threading.Lock() if self._is_sqlite else nullcontext()
@@ -98,26 +98,6 @@ class Database:
                 with self._transaction() as connection:
                     upgrade(connection)
                 self._upgraded = True
-
-
-def _sqlite(url: URL, durable: bool) -> Engine:
-    create_private_file(Path(url.database or ""))
-    arguments = {"timeout": 30, "isolation_level": None}
-    engine = create_engine(url, connect_args=arguments, hide_parameters=True)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _record: object) -> None:
-        if not connection.execute("PRAGMA page_count").fetchone()[0]:
-            # Only an empty file takes these. Large pages suit values of a megabyte.
-            connection.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL")
-        connection.executescript(
-            f"""PRAGMA journal_mode = WAL;
-            PRAGMA journal_size_limit = {32 * 2**20};
-            PRAGMA synchronous = {"FULL" if durable else "OFF"};
-            PRAGMA foreign_keys = ON"""
-        )
-
-    return engine
 
 
 def _postgresql(url: URL) -> Engine:

@@ -1,7 +1,5 @@
 """Where the database is."""
 
-from pathlib import Path
-
 from platformdirs import user_data_path
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -26,16 +24,3 @@ def database_url(setting: str | None) -> URL:
 
 def is_in_memory(url: URL) -> bool:
     return url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:")
-
-
-def create_private_file(path: Path) -> None:
-    """Support vectors are training rows, so other users of the machine may not read them."""
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not path.exists():  # closing the file would drop this process's SQLite locks on it
-            path.touch(mode=0o600)
-    except OSError as error:
-        raise CannotStart(
-            f"The database {path} can't be created: {error.strerror}. Name another place in "
-            "SEPARATRIX_DATABASE_URL, or start with --ephemeral."
-        ) from error

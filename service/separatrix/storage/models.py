@@ -9,11 +9,12 @@ from separatrix.formats.media import Content
 from separatrix.formats.packed import pack, unpack
 from separatrix.formats.schema import ModelDocument
 from separatrix.learning.model import Model
+from separatrix.serialising import to_json
 from separatrix.storage.database import Database
 from separatrix.storage.pages import read_page
 from separatrix.storage.pieces import read_pieces, write_pieces
 from separatrix.storage.receipts import Receipt
-from separatrix.storage.summary import Identity, overview, to_json
+from separatrix.storage.summary import Identity, overview
 from separatrix.storage.tables import models, new_id, now, packed_models, timestamp
 
 _IS_THE_MODEL = (models.c.id == bindparam("id")) & (models.c.owner == bindparam("owner"))

@@ -1,10 +1,5 @@
 """What a list says of a model. It is stored beside the model, so that listing unpacks nothing."""
 
-from typing import Any
-
-import orjson
-from numpy.typing import NDArray
-from pydantic import BaseModel
 from typing_extensions import TypedDict
 
 from separatrix.learning.dataset import Label
@@ -40,13 +35,3 @@ def overview(model: Model) -> Overview:
         n_support=len(model.support.rows) if model.support else None,
         training=model.training,
     )
-
-
-def to_json(value: object) -> bytes:
-    """Plain values, arrays and pydantic models, nested in any way."""
-    return orjson.dumps(value, default=_simpler, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def _simpler(value: BaseModel | NDArray[Any]) -> object:
-    """orjson takes only contiguous arrays."""
-    return value.model_dump() if isinstance(value, BaseModel) else value.tolist()

@@ -14,7 +14,7 @@ from separatrix.errors import InvalidSetting
 from separatrix.formats.wording import listed, quoted
 from separatrix.learning.dataset import Label
 from separatrix.learning.model import Model, Prediction
-from separatrix.storage.summary import to_json
+from separatrix.serialising import to_json
 
 _DATATYPES: dict[str, Datatype] = {"b": "BOOL", "i": "INT64", "f": "FP64", "O": "BYTES"}
 

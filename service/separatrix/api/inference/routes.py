@@ -13,7 +13,8 @@ from starlette.responses import Response
 from separatrix.api import declarations as declare
 from separatrix.api.bodies import header, read_bytes
 from separatrix.api.inference import schemas
-from separatrix.api.inference.inputs import describe_inputs, is_matrix, read_columns, read_matrix
+from separatrix.api.inference.columns import read_columns
+from separatrix.api.inference.inputs import describe_inputs, is_matrix, read_matrix
 from separatrix.api.inference.outputs import describe_outputs, tensor_reply, wanted_outputs
 from separatrix.api.inference.request import JSON_LENGTH, Tensor, read_request
 from separatrix.api.predictions import checked_prediction, is_cheap

@@ -1,0 +1,84 @@
+"""From input tensors that are a table's columns to the points that a model takes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from separatrix.api.inference.inputs import unpack_binary, wrong_count
+from separatrix.api.inference.request import Tensor
+from separatrix.errors import InvalidData, MalformedBody
+from separatrix.formats.json_text import parse_json
+from separatrix.formats.reading import Body, read_points
+from separatrix.formats.request import Warn
+from separatrix.formats.wording import counted, kind_of, quoted
+from separatrix.learning.arrays import Matrix
+from separatrix.learning.model import Model
+from separatrix.limits import Limits
+
+_MOST_COLUMN_CELLS = 1_000_000  # each becomes a Python object
+
+
+def read_columns(tensors: list[Tensor], model: Model, limits: Limits, warn: Warn) -> Matrix:
+    """They are matched, filled in and encoded as records are."""
+    names, rows = [tensor.header["name"] for tensor in tensors], tensors[0].header["shape"][0]
+    for header in (tensor.header for tensor in tensors):
+        if header["shape"] not in ([rows], [rows, 1]):
+            raise InvalidData(
+                f"The input {quoted(header['name'])} has shape {header['shape']}. Send one tensor "
+                f"of numbers, or a tensor of shape [{rows}] for each column."
+            )
+    if len(set(names)) < len(names) or not 0 < rows * len(names) <= _MOST_COLUMN_CELLS:
+        raise InvalidData(
+            f"Columns need distinct names, and from 1 to {_MOST_COLUMN_CELLS:,} cells in all. "
+            "For more, send one tensor of points, or a CSV file to /v1/models/{id}/predict."
+        )
+    cells = zip(*map(_column, tensors), strict=True)
+    records = orjson.dumps({"records": [dict(zip(names, row, strict=True)) for row in cells]})
+    return read_points(Body(records, "application/json"), {}, model, limits, warn)
+
+
+def _column(tensor: Tensor) -> list[Any]:
+    rows = tensor.header["shape"][0]
+    if tensor.binary is None:
+        data = parse_json(tensor.text) if tensor.text else tensor.header.get("data") or []
+        cells = [cell[0] if isinstance(cell, list) and len(cell) == 1 else cell for cell in data]
+    elif tensor.header["datatype"] == "BYTES":
+        cells = list(_strings(tensor.header["name"], tensor.binary, rows))
+    else:
+        cells = unpack_binary(tensor, tensor.binary).tolist()
+    if len(cells) != rows:
+        raise wrong_count(tensor, len(cells))
+    return [_plain(cell, tensor, row) for row, cell in enumerate(cells)]
+
+
+def _plain(cell: object, tensor: Tensor, row: int) -> object:
+    """orjson writes NaN as null, a missing cell. It would do the same to infinity."""
+    if isinstance(cell, int | float) and abs(cell) > 2**63 - 1:
+        if abs(cell) <= 10**308:
+            return float(cell)
+        found = "infinity"
+    elif isinstance(cell, list | dict):
+        found = kind_of(cell)
+    else:
+        return cell
+    name = quoted(tensor.header["name"])
+    raise InvalidData(f"Row {row} of the input {name} is {found}. Send a finite number or text.")
+
+
+def _strings(name: str, binary: memoryview, rows: int) -> Iterator[str]:
+    """Each is its length, in four bytes, and then its UTF-8."""
+    stop = row = 0
+    while stop < len(binary):
+        start = stop + 4
+        stop = start + int.from_bytes(binary[stop:start], "little")
+        if stop > len(binary) or row == rows:
+            raise MalformedBody(
+                f"The bytes of the input {quoted(name)} are not {counted(rows, 'string')}. Send "
+                "each as its length, in four bytes, and then its text."
+            )
+        try:
+            yield str(binary[start:stop], "utf-8")
+        except UnicodeDecodeError:
+            raise MalformedBody(f"Row {row} of the input {quoted(name)} is not UTF-8.") from None
+        row += 1
