@@ -1,8 +1,8 @@
--- For wrk: post the file that is named after `--`, and end with a line of figures.
+-- For wrk: post the file and media type that are named after `--`, and end with a line of figures.
 
 function init(arguments)
   wrk.method = "POST"
-  wrk.headers["Content-Type"] = "application/json"
+  wrk.headers["Content-Type"] = arguments[2]
   wrk.body = io.open(arguments[1], "rb"):read("*a")
 end
 

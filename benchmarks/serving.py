@@ -1,7 +1,8 @@
 """Predictions through HTTP, time to ready and memory at rest, beside MLServer and BentoML.
 
 Each server has the same one core, and wrk has another. The peers serve LinearSVC and SVC and answer
-with labels alone; we add scores, and keep our metrics, logs and checks on. Linux only.
+with labels alone; we add scores, and keep our metrics, logs and checks on. Bodies are JSON but
+for the last column. Linux only.
 """
 
 import os
@@ -13,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,8 +29,8 @@ from benchmarks.timing import milliseconds, print_header, print_row
 from tests.servers import Server
 
 CONNECTIONS = 8
-SECONDS = 2
-ROUNDS = 3
+SECONDS = 1
+ROUNDS = 5
 STARTS = 3
 TRAINING_ROWS, FEATURES = 2000, 10
 
@@ -100,9 +102,11 @@ def compare_starts(servers: dict[str, tuple[Server, str]]) -> None:
 
 def under_load(route: Route, points: np.ndarray) -> Load:
     file, url = route.server.folder / "body", route.server.url + route.path
-    file.write_bytes(route.body(points).content)
+    content, media_type = route.body(points)
+    file.write_bytes(content)
     script = Path(__file__).with_name("post.lua")
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}", "-s", script, url, "--", file]
+    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}", "-s", script, url]
+    command += ["--", file, media_type]
     with on_core(-1):
         output = subprocess.run(command, capture_output=True, check=True).stdout
     rate, p99, failures = map(float, output.split()[-3:])
@@ -122,14 +126,15 @@ def race(routes: list[Route], points: np.ndarray, expected: np.ndarray) -> list[
 def compare_predictions(
     routes: dict[str, list[Route]], peers_models: dict[str, Any], queries: np.ndarray
 ) -> None:
-    names = ["predict", "/v2", "MLServer", "BentoML", "predict's speed-up", "/v2's speed-up"]
-    title = f"Requests a second · p99, over {CONNECTIONS} connections"
+    names = ["MLServer", "BentoML", "predict", "/v2", "predict, npy"]
+    title = f"Requests a second · p99 · speed-up on the faster peer, over {CONNECTIONS} connections"
     print_header(title, ["model", "rows", *names])
     for kernel, rows in product(routes, (1, 1000)):
         loads = race(routes[kernel], queries[:rows], peers_models[kernel].predict(queries[:rows]))
         cells = [f"{load.rate:,.0f} · {milliseconds(load.p99)} ms" for load in loads]
-        ratios = [f"{load.rate / max(loads[2:]).rate:.1f}x" for load in loads[:2]]
-        print_row([kernel, f"{rows:,}", *cells, *ratios])
+        for ours in range(2, len(loads)):
+            cells[ours] += f" · {loads[ours].rate / max(loads[:2]).rate:.1f}x"
+        print_row([kernel, f"{rows:,}", *cells])
     print(f"\nThe RBF model has {len(peers_models['rbf'].support_):,} support vectors.")
 
 
@@ -159,10 +164,11 @@ def main() -> None:
         )
         routes = {
             kernel: [
-                Route(ours, f"{path}/predict", as_points, lambda reply: reply["labels"]),
-                Route(ours, f"{path.replace('v1', 'v2')}/infer", as_tensor, first_output),
                 Route(ml, f"/v2/models/{kernel}/infer", as_tensor, first_output),
                 Route(bento, f"/{kernel}", as_points, list),
+                Route(ours, f"{path}/predict", as_points, itemgetter("labels")),
+                Route(ours, f"{path.replace('v1', 'v2')}/infer", as_tensor, first_output),
+                Route(ours, f"{path}/predict", as_npy, itemgetter("labels")),
             ]
             for kernel, path in paths.items()
         }
