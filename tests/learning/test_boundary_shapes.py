@@ -126,6 +126,12 @@ def test_several_classes_agree_with_predict(settings, classes):
     assert np.mean(as_named) > 0.9
 
 
+@pytest.mark.parametrize("seed", [2, 3, 5])
+def test_borders_are_found_where_the_scores_have_all_but_vanished(seed):
+    data = clouds(30, "abc", features=6, apart=0, seed=seed)
+    assert_agrees(fitted(data, kernel="rbf", gamma=50.0), mismatch=0.01)
+
+
 def test_borders_meet_truly_where_the_kernel_is_narrower_than_a_cell():
     model = fitted(clouds(classes="abcde", features=2, apart=0), kernel="rbf", gamma=20.0)
     drawn = boundary(model, View(resolution=15))
