@@ -30,8 +30,8 @@ def upload_of(encode: Callable[[np.ndarray, np.ndarray], Body]) -> Body:
     return encode(*generated(rows, 10))
 
 
-def train_from(port: int, file: Path, media_type: str, query: str) -> None:
-    Client(port).train(Body(file.read_bytes(), media_type), query)
+def post_file(port: int, path: str, file: Path, media_type: str) -> None:
+    Client(port).send("POST", path, Body(file.read_bytes(), media_type))
 
 
 def latencies_during(client: Client, path: str, load: Future[None]) -> list[float]:
@@ -50,11 +50,13 @@ def latencies_during(client: Client, path: str, load: Future[None]) -> list[floa
 def measure_latency(server: Server) -> None:
     client, file = Client(server.port), server.folder / "upload"
     path = client.train(as_json(*generated(500, 10), kernel="rbf")) + "/predict"
+    linear = client.train(as_json(*generated(500, 10))) + "/predict"
     loads = [
-        ("a long RBF fit", lambda: as_npy(*generated(100_000, 10)), "kernel=rbf"),
-        ("100 MB of npy, and its fit", lambda: upload_of(as_npy), ""),
-        ("100 MB of CSV, and its fit", lambda: upload_of(as_csv), ""),
-        ("100 MB of JSON, and its fit", lambda: upload_of(as_json), ""),
+        ("a long RBF fit", lambda: as_npy(*generated(100_000, 10)), "/v1/models?kernel=rbf"),
+        ("100 MB of npy, and its fit", lambda: upload_of(as_npy), "/v1/models"),
+        ("100 MB of CSV, and its fit", lambda: upload_of(as_csv), "/v1/models"),
+        ("100 MB of JSON, and its fit", lambda: upload_of(as_json), "/v1/models"),
+        ("100 MB of npy to predict", lambda: upload_of(lambda points, _: as_npy(points)), linear),
     ]
     columns = ["during", "seconds", "median (ms)", "p99 (ms)", "worst (ms)"]
     print_header(f"Predict's latency, at {PREDICTIONS_A_SECOND} requests a second", columns)
@@ -67,10 +69,10 @@ def measure_latency(server: Server) -> None:
     with ProcessPoolExecutor(1, get_context("spawn")) as other_client:
         other_client.submit(generated, 1, 1).result()  # its imports are not the server's load
         report("nothing else", other_client.submit(time.sleep, 2))
-        for name, make_body, query in loads:
+        for name, make_body, target in loads:
             content, media_type = make_body()
             file.write_bytes(content)
-            report(name, other_client.submit(train_from, server.port, file, media_type, query))
+            report(name, other_client.submit(post_file, server.port, target, file, media_type))
 
 
 def mixed_requests(client: Client, body: Body, turn: int) -> None:

@@ -1,12 +1,16 @@
 """A model's rows as the API lists them: support vectors, a perceptron's updates, a sample."""
 
-from typing import Literal
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Literal
 
+from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
 from separatrix.errors import NoHistory, NoSupportVectors
 from separatrix.learning.dataset import Label
 from separatrix.learning.model import Model
+from separatrix.serialising import long_list
 
 Role = Literal["on_margin", "inside_margin", "misclassified"]
 
@@ -74,9 +78,20 @@ def support_vectors(model: Model, rows: slice) -> SupportVectorPage:
             "weights, has none. Train with algorithm=svm."
         )
     columns = support.rows, support.points, support.codes, support.alphas, support.scores
-    each_row = zip(*(column[rows].tolist() for column in columns), strict=True)
-    items = [_support_vector(model.classes, *row) for row in each_row]
+    width = model.n_features + 10 * len(model.classes)
+    items = _items(columns, rows, width, partial(_support_vector, model.classes))
     return {"total": len(support.rows), "items": items}
+
+
+def _items(
+    columns: Sequence[NDArray[Any]], rows: slice, width: int, item: Callable[..., object]
+) -> Any:
+    """`item` gets a row's value in each column, and gives about `width` values."""
+
+    def items(part: slice) -> list[object]:
+        return list(map(item, *(column[part].tolist() for column in columns)))
+
+    return long_list(range(len(columns[0]))[rows], width, items)
 
 
 def _support_vector(
@@ -123,12 +138,11 @@ def history(model: Model, rows: slice) -> HistoryPage:
         raise NoHistory("The model kept no history. Train a perceptron with history=true.")
     pairs = [[model.classes[code] for code in pair] for pair in model.pairs]
     columns = kept.pairs, kept.epochs, kept.rows, kept.weights, kept.biases
-    each_row = zip(*(column[rows].tolist() for column in columns), strict=True)
-    items: list[Update] = [
-        {"classes": pairs[pair], "epoch": epoch, "index": index, "weights": weights, "bias": bias}
-        for pair, epoch, index, weights, bias in each_row
-    ]
-    return {"total": len(kept.rows), "items": items}
+
+    def update(pair: int, epoch: int, index: int, weights: list[float], bias: float) -> Update:
+        return Update(classes=pairs[pair], epoch=epoch, index=index, weights=weights, bias=bias)
+
+    return {"total": len(kept.rows), "items": _items(columns, rows, model.n_features + 10, update)}
 
 
 def sample(model: Model) -> Sample:

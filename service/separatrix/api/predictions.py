@@ -22,6 +22,7 @@ from separatrix.learning.decision import KernelDecision
 from separatrix.learning.evaluation import Evaluation, evaluate
 from separatrix.learning.model import Model, Prediction
 from separatrix.limits import Limits
+from separatrix.serialising import long_array
 
 router = APIRouter(tags=["Predictions"])
 
@@ -128,10 +129,10 @@ def checked_prediction(model: Model, points: Matrix, limits: Limits) -> Predicti
 def predictions(model: Model, points: Matrix, limits: Limits, warnings: list[str]) -> Predictions:
     prediction = checked_prediction(model, points, limits)
     return {
-        "labels": np.array(model.classes, object)[prediction.codes].tolist(),
-        "scores": prediction.scores,
-        "distances": prediction.distances,
-        "probabilities": prediction.probabilities,
+        "labels": long_array(np.array(model.classes, object)[prediction.codes]),
+        "scores": long_array(prediction.scores),
+        "distances": long_array(prediction.distances),
+        "probabilities": long_array(prediction.probabilities),
         "warnings": warnings,
     }
 

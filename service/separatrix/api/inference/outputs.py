@@ -14,7 +14,7 @@ from separatrix.errors import InvalidSetting
 from separatrix.formats.wording import listed, quoted
 from separatrix.learning.dataset import Label
 from separatrix.learning.model import Model, Prediction
-from separatrix.serialising import to_json
+from separatrix.serialising import long_array, to_json
 
 _DATATYPES: dict[str, Datatype] = {"b": "BOOL", "i": "INT64", "f": "FP64", "O": "BYTES"}
 
@@ -63,7 +63,7 @@ def tensor_reply(
             blobs.append(_pack(array))
             outputs.append(output | {"parameters": {"binary_data_size": len(blobs[-1])}})
         else:
-            outputs.append(output | {"data": array.ravel()})
+            outputs.append(output | {"data": long_array(array.ravel())})
     if not blobs:
         return json_reply(fields | {"outputs": outputs})
     text = to_json(fields | {"outputs": outputs})
