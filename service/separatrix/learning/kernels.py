@@ -16,7 +16,7 @@ from separatrix.learning.threads import cores
 _RBF_BY_DIFFERENCES, _RBF_BY_PRODUCTS, _POLYNOMIAL = range(3)
 _SAFE_EXPONENT = 128.0
 _FEW_FEATURES = 6
-_MANY_FEATURES = 160
+_MANY_FEATURES = 40 * 2**10 // lanes.BYTES
 """With more that are not zero, a tile outgrows the nearest cache, and BLAS is faster."""
 _ROWS_IN_CACHE = 64
 _ROWS_FOR_BLAS = 256
@@ -104,7 +104,9 @@ def _tile(points: RealMatrix, rows: Indices, width: int) -> tuple[RealMatrix, Re
     """
     features = points.shape[1]
     count = (len(rows) + width - 1) // width
-    tiles = np.zeros((count * features, width), points.dtype)
+    room = np.zeros((count * features + 1) * width, points.dtype)
+    skipped = -np.int64(room.ctypes.data) % 64 // points.itemsize  # to the start of a cache line
+    tiles = room[skipped : skipped + count * features * width].reshape(-1, width)
     norms = np.zeros(count * width, points.dtype)
     filled, longest = 0, 0.0
     for vector in range(len(rows)):

@@ -1,4 +1,4 @@
-"""A SIMD value for compiled code: 256 bytes of floats that stay in registers.
+"""A SIMD value for compiled code: some hundred bytes of floats that stay in registers.
 
 LLVM splits it into whatever registers the processor has. `+`, `-` and `*` work lane by lane, with
 another such value or with a number. numba's own loops would keep the lanes in memory, and its
@@ -15,18 +15,21 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-_BYTES = 256
+from separatrix.learning.machine_code import register_bytes
+
+BYTES = 8 * register_bytes()
+"""Eight registers: with fewer sums under way, each multiply-add would wait for the last."""
 _FUSED = ("contract",)
 
 
 def width(dtype: np.dtype[Any]) -> int:
-    return _BYTES // dtype.itemsize
+    return BYTES // dtype.itemsize
 
 
 class Lanes(types.Type):
     def __init__(self, element: Any) -> None:
         self.element = element
-        self.count = _BYTES * 8 // element.bitwidth
+        self.count = BYTES * 8 // element.bitwidth
         super().__init__(f"Lanes({element})")
 
 

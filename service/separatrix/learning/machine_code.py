@@ -35,13 +35,19 @@ def portable_target(machine: str, features: Mapping[str, bool]) -> str:
     return target
 
 
-def choose_target() -> None:
+@cache
+def choose_target() -> str:
     """Code is for this very processor, unless it was compiled ahead, as a container image's is."""
+    family = portable_target(platform.machine(), llvmlite.binding.get_host_cpu_features())
     if os.environ.get("SEPARATRIX_PORTABLE_CODE") == "true":
-        target = portable_target(platform.machine(), llvmlite.binding.get_host_cpu_features())
-        os.environ.setdefault("NUMBA_CPU_NAME", target)
+        os.environ.setdefault("NUMBA_CPU_NAME", family)
         os.environ.setdefault("NUMBA_CPU_FEATURES", "")
         config.reload_config()
+    return str(config.CPU_NAME or family)
+
+
+def register_bytes() -> int:
+    return 64 if choose_target() == "x86-64-v4" else 32
 
 
 class _BesideTheSource(caching.InTreeCacheLocator):
