@@ -93,6 +93,14 @@ def test_each_way_of_solving_is_optimal(rows, features, settings, solver):
     assert assert_optimal(dataset, **settings).training.solver == solver
 
 
+def test_a_whole_class_on_the_margin_is_not_factorised():
+    points = np.random.default_rng(0).normal(size=(4000, 2))
+    rare_and_random = labelled(points, [0] * 3900 + [1] * 100)
+    model = assert_optimal(rare_and_random, kernel="rbf", gamma=0.05, C=1e-3)
+    assert model.training.solver == "smo"
+    assert model.training.objective == pytest.approx(2 * 100 * 1e-3)
+
+
 def test_equal_rows_make_as_few_support_vectors_as_they_can():
     dataset = labelled([[0]] * 5 + [[1]] * 5, [0] * 5 + [1] * 5)
     model = fitted(dataset, kernel="poly", degree=1, gamma=1, C=0.8)

@@ -47,6 +47,11 @@ def solve_dual(problem: Problem, kernel: Kernel | None, tick: Callable[[], None]
     return solve_merged(problem, solve)
 
 
+def _tied_count(answer: Certified) -> int:
+    """The rows on the margin. Where w is about 0, that is the whole of the larger class."""
+    return int(np.count_nonzero(answer.violations > -CONVERGED_GAP))
+
+
 class _DualSolver:
     def __init__(self, problem: Problem, kernel: Kernel | None, tick: Callable[[], None]) -> None:
         self.problem, self.tick = problem, tick
@@ -89,8 +94,9 @@ class _DualSolver:
 
     def _is_finished(self, answer: Certified, solver: Solver) -> bool:
         noise, worst = self._noise(), answer.violations.max()
-        if self._is_crowded(answer):
-            return bool(max(answer.gap, worst) <= max(CONVERGED_GAP / 2, 3 * noise))
+        settled = max(answer.gap, worst) <= max(CONVERGED_GAP / 2, 3 * noise)
+        if self._is_crowded(answer) or (settled and _tied_count(answer) > _WORTH_FACTORISING):
+            return bool(settled)
         reached = answer.gap <= max(AIMED_GAP, 3 * noise, min(100 * noise, CONVERGED_GAP))
         return bool(solver == "cvxopt" and reached and worst < max(1e-8, 100 * noise))
 
