@@ -86,6 +86,9 @@ def test_large_matrices_take_turns_and_small_ones_pass():
         allocate(1000)
         with pytest.raises(TooManyUploads):
             allocate(3000)
+        with pytest.raises(TooManyUploads):
+            asyncio.run(budget.run(id, cells=3_000_000))
 
     asyncio.run(budget.run(hold_most_of_it))
+    assert asyncio.run(budget.run(lambda _: "alone", cells=10**9)) == "alone"
     allocate(3000)

@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from fastapi import APIRouter
 from starlette.requests import Request
@@ -29,6 +30,7 @@ from separatrix.storage.receipts import AlreadyDone, Receipt
 
 router = APIRouter(tags=["Training"])
 
+_PARSER_CELLS_A_BYTE = 2  # a document of one-digit numbers takes 14 times its size to parse
 _KEY_PATTERN = "^[ -~]{1,255}$"
 _RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
 _CREATED = declare.reply("The model, now stored.", ModelDescription, Location="The model's path.")
@@ -86,7 +88,9 @@ async def import_model(request: Request) -> Response:
         )
 
     async def store(receipt: Receipt | None) -> StoredModel:
-        model = await asyncio.to_thread(from_document, order.body.content, services(request).limits)
+        content = order.body.content
+        cells = _PARSER_CELLS_A_BYTE * len(content)
+        model = await services(request).matrices.run(partial(from_document, content), cells)
         return await services(request).models.add(owner(request), model, receipt)
 
     return await _once(request, order, store)

@@ -35,11 +35,15 @@ class MatrixBudget:
         self._changed = threading.Condition()
         self._announcing = _Announcing(**dict(limits), announce=self._take)
 
-    async def run(self, work: Callable[[Limits], Value]) -> Value:
-        """Call `work` on a thread. A matrix read under the limits it gets counts until it ends."""
+    async def run(self, work: Callable[[Limits], Value], cells: int = 0) -> Value:
+        """Call `work` on a thread. A matrix read under the limits it gets counts until it ends.
+
+        `cells` stands for memory that it takes before it knows any shape.
+        """
 
         def work_and_give_back() -> Value:
             try:
+                self._take(min(cells, self._limits.max_cells))
                 return work(self._announcing)
             finally:
                 self._give_back()
