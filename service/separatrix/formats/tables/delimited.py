@@ -20,6 +20,7 @@ from separatrix.formats.text import line_at
 from separatrix.formats.wording import quoted
 from separatrix.learning.columns import Delimiter
 from separatrix.learning.model import Model
+from separatrix.learning.threads import cores
 from separatrix.limits import Limits
 
 _is_plain = re.compile(r"([-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?)?").fullmatch
@@ -117,8 +118,12 @@ def _columns(
     )
     with suppress(pl.exceptions.ComputeError):
         parsed = parse(pieces, numeric, comma, gap if holds(gap[0]) else None)
-        for cells, values in zip(columns, parsed, strict=True):
-            cells.take_parsed(values, "," if comma else ".")
+
+        def take(part: slice) -> None:
+            for cells, values in zip(columns[part], parsed[part], strict=True):
+                cells.take_parsed(values, "," if comma else ".")
+
+        cores.split(take, len(columns), 2 * len(parsed[0]))  # each is copied into one array
     return columns
 
 

@@ -62,19 +62,15 @@ def assemble(
     def write(start: int) -> None:  # by blocks of rows, which stay in the cache
         block, feature = points[start : start + step], 0
         for column, cells in zip(columns, values, strict=True):
-            part = _filled(column, cells[start : start + step])
+            part = cells[start : start + step]
             if isinstance(column, TextColumn):
-                seen = np.flatnonzero(part >= 0)
-                block[seen, feature + part[seen].astype(int)] = 1
+                codes = np.where(gaps_in(part), column.categories.index(column.fill), part)
+                seen = np.flatnonzero(codes >= 0)
+                block[seen, feature + codes[seen].astype(int)] = 1
             else:
                 block[:, feature] = part
+                block[np.flatnonzero(gaps_in(part)), feature] = column.fill
             feature += width(column)
 
     cores.map(write, range(0, rows, step))
     return points
-
-
-def _filled(column: Column, values: Vector | Indices) -> Vector | Indices:
-    gap = gaps_in(values)
-    fill = column.categories.index(column.fill) if isinstance(column, TextColumn) else column.fill
-    return np.where(gap, fill, values) if gap.any() else values

@@ -149,13 +149,16 @@ def _contents(cells: Cells) -> Kind:
         voters = _spread(cells.text.drop_nulls())
     if not len(voters):
         return "text" if len(cells.coded().texts) else "empty"
+    has_digit = matching(voters, r"\d")
+    if not has_digit.any():
+        return "text"
     if 2 * true_count(matching(voters, DATE)) >= len(voters):
         return "date"
     numbers = matching(voters, QUANTITY)
     if 2 * true_count(numbers) < len(voters):
         return "number" if _are_measurements(voters.unique()) else "text"
     # Codes such as ticket numbers: whole numbers among many different words with digits in them.
-    codes = matching(voters, r"\d") & ~numbers
+    codes = has_digit & ~numbers
     many_codes = len(voters.filter(codes).unique()) > max(20, len(voters) / 10)
     return (
         "text" if many_codes and not true_count(matching(voters, r"^-?\d*[.,]\d+$")) else "number"
