@@ -120,6 +120,15 @@ def test_what_float64_cannot_solve_is_refused(dataset, settings):
         fitted(dataset, **settings)
 
 
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
+@pytest.mark.parametrize("cost", [1e12, 1e150, 1e300])
+def test_a_huge_c_on_separable_classes_gives_the_hard_margin(kernel, cost):
+    dataset = clouds(200, apart=5)
+    hard = fitted(dataset, kernel=kernel, hard_margin=True)
+    soft = assert_optimal(dataset, kernel=kernel, C=cost)
+    assert alphas_of(soft, dataset) == pytest.approx(alphas_of(hard, dataset))
+
+
 @pytest.mark.parametrize("size", [1e-60, 1e60])
 def test_extreme_units_change_nothing(size):
     dataset = clouds(apart=0.5)

@@ -1,7 +1,10 @@
+import gc
 import os
 import threading
 import time
+import weakref
 
+import numpy as np
 import pytest
 
 from separatrix.learning.threads import Cores, allowed_cores
@@ -62,3 +65,15 @@ def test_a_split_covers_each_row_once(rows, row_cost):
     parts = Cores(2).split(lambda part: range(rows)[part], rows, row_cost, multiple=32)
     assert [row for part in parts for row in part] == list(range(rows))
     assert all(part.start % 32 == 0 for part in parts)
+
+
+def test_mapped_data_is_freed_without_the_garbage_collector():
+    data = np.ones(10)
+    watched = weakref.ref(data)
+    gc.disable()
+    try:
+        assert Cores(1).map(data.__getitem__, range(10)) == [1] * 10
+        del data
+        assert watched() is None
+    finally:
+        gc.enable()

@@ -30,4 +30,3 @@ RealMatrixOut = Annotated[NDArray[np.floating[Any]], Layout("real", 2, written=T
 
 # Compiled code skips its test for a negative index when the index is unsigned.
 Offsets = Annotated[NDArray[np.uint32], Layout("uint32", 1)]
-OffsetsOut = Annotated[NDArray[np.uint32], Layout("uint32", 1, written=True)]

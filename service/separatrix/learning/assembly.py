@@ -31,7 +31,7 @@ class Pair(NamedTuple):
 
 def assemble(dataset: Dataset, prepared: Preparation, pairs: list[Pair]) -> Model:
     spec, scaling, kernel = prepared.spec, prepared.scaling, prepared.kernel
-    biases = np.array([pair.solution.bias for pair in pairs])
+    biases = np.array([pair.solution.bias for pair in pairs]) + 0.0  # never −0
     support = _support(dataset, pairs) if spec.algorithm == "svm" else None
     decision: LinearDecision | KernelDecision
     if kernel and support:

@@ -44,11 +44,16 @@ class Cores:
         waiting = iter(range(len(items)))
         helpers: list[Future[None]] = []
 
-        def work(recruit: bool) -> None:
+        # If `work` named itself, that cycle would keep the data until the next full collection.
+        def recruit(index: int) -> None:
+            while len(items) - index > len(helpers) + 1 and self._reserve():
+                helpers.append(self._helpers.submit(self._help, work))
+
+        def work(before_each: Callable[[int], None] | None = None) -> None:
             try:
                 for index in waiting:
-                    while recruit and len(items) - index > len(helpers) + 1 and self._reserve():
-                        helpers.append(self._helpers.submit(self._help, work))
+                    if before_each:
+                        before_each(index)
                     results[index] = function(items[index])
             except BaseException:
                 list(waiting)  # leaves nothing for the other threads
@@ -58,7 +63,7 @@ class Cores:
         nested = thread in self._working
         self._working.add(thread)
         try:
-            work(True)
+            work(recruit)
         finally:
             self._working.discard(thread)
             wait(helpers)
@@ -84,12 +89,12 @@ class Cores:
             self._promised += free
             return free
 
-    def _help(self, work: Callable[[bool], None]) -> None:
+    def _help(self, work: Callable[[], None]) -> None:
         with self._lock:
             self._promised -= 1
             self._working.add(threading.get_ident())
         try:
-            work(False)
+            work()
         finally:
             self._working.discard(threading.get_ident())
 

@@ -114,9 +114,12 @@ class _PairSolver:
         largest = np.argsort(-sizes, kind="stable")[:count]
         names = self.dataset.feature_names
         columns = [names[column] if names else int(column) for column in largest]
+        cure = "use a soft margin with a more moderate C, gamma or degree"
+        if isinstance(self.prepared.spec, PerceptronSpec):
+            cure = "lower learning_rate"
         return IllConditioned(
             "float64 is not precise enough to solve this problem. The largest columns are "
             f"{', '.join(map(repr, columns))}, which reach {sizes.max():.3g}. Set scaling to "
-            "'standard', or use a soft margin with a lower C, gamma or degree.",
+            f"'standard', or {cure}.",
             columns=columns,
         )

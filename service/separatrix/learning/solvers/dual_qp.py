@@ -15,6 +15,9 @@ from separatrix.learning.solvers.cholesky import factorise
 from separatrix.learning.solvers.interior import NewtonSolver, Program, approach, centre
 from separatrix.learning.solvers.rounding import Point, Rounding
 
+_OUT_OF_REACH = 1e30
+"""A bound that is this much further than any alpha is brought in, lest its square overflow."""
+
 
 @dataclass(frozen=True, eq=False)
 class DualProgram:
@@ -42,9 +45,10 @@ class DualProgram:
         alphas, excess, _ = self.start
         bounded = np.isfinite(self.costs[0])
         sides = np.stack([-self.signs, self.signs] if bounded else [-self.signs])
-        room = np.concatenate([alphas, self.costs - alphas][: len(sides)])
-        pull = np.maximum(np.concatenate([excess, -excess][: len(sides)]), 0)
         scale = alphas.max() or min(self.costs.min(), 1 / self.gram.diagonal().max())
+        headroom = np.minimum(self.costs - alphas, _OUT_OF_REACH * scale)
+        room = np.concatenate([alphas, headroom][: len(sides)])
+        pull = np.maximum(np.concatenate([excess, -excess][: len(sides)]), 0)
         product = max(np.minimum(room, scale) @ pull, 10 * gap) / len(room)
         if not bounded:
             product = max(product, scale * np.maximum(-excess, 0).mean())

@@ -15,7 +15,10 @@ from separatrix.learning.solvers.primal_qp import PrimalProgram
 from separatrix.learning.solvers.problem import Inseparable, OutOfPrecision, Problem, Solution
 from separatrix.learning.solvers.rounding import Point
 from separatrix.learning.solvers.separability import separating_plane
+from separatrix.learning.solvers.smo import optimise
 
+_FEW_ROWS = 500
+_DUAL_TOLERANCE = 1e-5
 _MOST_ROUNDS = 30
 _MOST_STALLS = 3
 _MOST_AT_FIRST = 2000
@@ -51,12 +54,27 @@ def _hard_margin(problem: Problem, points: Rows, tick: Callable[[], None]) -> Ce
 def _screen(problem: Problem, points: Rows, tick: Callable[[], None]) -> tuple[Point, int]:
     """A first answer, and how many of the rows nearest to its margin are undecided."""
     count, nothing = len(problem.signs), np.zeros(points.width + 1)
+    if count <= _FEW_ROWS and (point := _screen_in_the_dual(problem)):
+        return point, int(np.count_nonzero(np.abs(point.excess) < 10 * _DUAL_TOLERANCE))
     smoothed = Smoothed(points, np.arange(count), problem.signs, problem.costs, nothing, tick)
     with suppress(ArithmeticError):
         point, width = smoothed.screen(enough=0 if count < 20_000 else points.width + 60)
         if np.isfinite(point.plane).all():
             return point, int(np.count_nonzero(np.abs(point.excess) < 1.5 * width))
     return Point(problem.costs / 2, np.full(count, -1.0), nothing), count
+
+
+def _screen_in_the_dual(problem: Problem) -> Point | None:
+    """One compiled call, where Newton's method is many. Uneven columns keep it from settling."""
+    signs, rows, beta = problem.signs, np.arange(len(problem.signs)), np.zeros(len(problem.signs))
+    lower, upper = np.minimum(signs * problem.costs, 0), np.maximum(signs * problem.costs, 0)
+    gram, limit = problem.points @ problem.points.T, 3 * len(rows) + 200
+    if optimise(gram, rows, beta, lower, upper, signs, 0.0, _DUAL_TOLERANCE, limit)[2] == limit:
+        return None
+    weights = beta @ problem.points
+    answer = certify(problem, np.abs(beta), problem.points @ weights, float(weights @ weights))
+    point = Point(answer.alphas, signs * answer.scores - 1, np.append(weights, answer.bias))
+    return point if answer.gap < 1e-2 else None
 
 
 def _refine(
