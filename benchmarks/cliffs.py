@@ -8,7 +8,7 @@ import numpy as np
 from pebble import concurrent
 from pydantic import TypeAdapter
 
-from benchmarks.data import Labelled, as_dataset, generated, load
+from benchmarks.data import Labelled, as_dataset, generated, load, words
 from benchmarks.timing import best_time, milliseconds, peak_memory, print_header, print_row
 from separatrix.errors import SeparatrixError
 from separatrix.learning.fit import fit
@@ -52,6 +52,7 @@ def problems() -> Iterator[tuple[str, Labelled, dict[str, Any]]]:
         yield f"{name}, {rows:,} rows, columns 1e-3 to 1e6", (uneven, codes), settings
         yield f"{name}, 1,000 × 5,000", generated(1000, 5000), settings
     yield "linear, 5,000 × 1,000", generated(5000, 1000), {}
+    yield "linear, 20,000 × 4,000, 99% zeros", words(20_000, 4000), {}
     yield (
         "linear, 200,000 rows, hard margin",
         generated(200_000, 10, noise=0),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_svmlight_file, make_moons
+from sklearn.datasets import load_digits, load_svmlight_file, make_moons
 
 from separatrix.learning.dataset import Dataset
 
@@ -41,6 +41,9 @@ def load(name: str) -> Labelled:
         return (points - points.mean(axis=0)) / points.std(axis=0), codes
     if name == "generated":
         return generated(1_000_000, 10)
+    if name == "digits":
+        points, codes = load_digits(return_X_y=True)
+        return np.ascontiguousarray(points), codes
     if name == "200 points":
         return make_moons(200, noise=0.25, random_state=0)
     if name in _LIBSVM:
@@ -60,6 +63,17 @@ def generated(rows: int, features: int, seed: int = 0, noise: float = 0.5) -> La
     points, direction = random.normal(size=(rows, features)), random.normal(size=features)
     scores = points @ direction / np.linalg.norm(direction) + noise * random.normal(size=rows)
     return points, (scores > 0.2).astype(np.int64)
+
+
+def words(rows: int, features: int, length: int = 50) -> Labelled:
+    """Rows of unit length and mostly zeros, whose columns are as unevenly used as words are."""
+    random, points = np.random.default_rng(0), np.zeros((rows, features))
+    shares = 1 / (np.arange(features) + 10)
+    columns = random.choice(features, (rows, length), p=shares / shares.sum())
+    np.add.at(points, (np.arange(rows)[:, None], columns), -np.log(shares[columns]))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    scores = points @ random.normal(size=features) + 0.3 * random.normal(size=rows)
+    return points, (scores > np.median(scores)).astype(np.int64)
 
 
 def as_dataset(points: np.ndarray, codes: np.ndarray) -> Dataset:

@@ -53,6 +53,10 @@ _RBF = _kernel(
     ("letter scaled", 10),
 )
 _LINEAR = ["MAGIC scaled", "MAGIC", "spambase scaled", "spambase", "a9a", "w8a", "ijcnn1", "Skin"]
+_EACH_KERNEL = [
+    {"kernel": "linear"},
+    *({"kernel": name, "gamma": "scale"} for name in ("rbf", "poly")),
+]
 _PERCEPTRON = {"algorithm": "perceptron", "max_epochs": 1000}
 TABLES = {
     "rbf": Table(["LIBSVM", "oneDAL"], _RBF),
@@ -71,8 +75,7 @@ TABLES = {
     "predict": Table(["LIBSVM", "oneDAL"], [_RBF[1], _RBF[2], _RBF[5], _RBF[6]], predicts=True),
     "small": Table(
         ["LIBSVM"],
-        [("200 points", {"kernel": name, "gamma": "scale"}) for name in ("rbf", "poly")]
-        + [("200 points", {"kernel": "linear"})],
+        [(data, settings) for data in ("200 points", "digits") for settings in _EACH_KERNEL],
     ),
 }
 

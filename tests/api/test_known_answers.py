@@ -87,3 +87,10 @@ def test_a_file_gives_the_model_of_what_it_means(client, case):
         address = f"/v1/models/{from_file['id']}/predict"
         reply = client.post(address, content=case["query_file"], headers=headers)
         assert reply.json() == predict(client, meant["id"], case["query_means"]).json()
+
+
+def test_a_label_that_looks_like_a_typo_gets_a_warning(client):
+    body = {"points": [[row] for row in range(41)], "labels": ["no"] * 20 + ["yes"] * 20 + ["ye"]}
+    [warning] = train(client, body)["warnings"]
+    assert "row 40 has the label 'ye'" in warning
+    assert train(client, FOUR_POINTS, labels=[0, 0, 1, 2])["warnings"] == []

@@ -79,6 +79,7 @@ def test_a_kernel_that_cannot_separate_names_the_rows(points, labels, settings, 
     ("rows", "features", "settings", "solver"),
     [
         (30_000, 5, {}, "cvxopt"),
+        (60, 150, {}, "cvxopt"),
         (60, 500, {}, "cvxopt"),
         (60, 500, {"hard_margin": True}, "cvxopt"),
         (300, 400, {"kernel": "rbf"}, "cvxopt"),
@@ -91,6 +92,12 @@ def test_a_kernel_that_cannot_separate_names_the_rows(points, labels, settings, 
 def test_each_way_of_solving_is_optimal(rows, features, settings, solver):
     dataset = clouds(rows, features=features, apart=features**-0.5)
     assert assert_optimal(dataset, **settings).training.solver == solver
+
+
+def test_wide_rows_of_mostly_zeros_are_optimal():
+    dataset = clouds(3300, features=1600, apart=0.1)
+    dataset.points[np.abs(dataset.points) < 2.5] = 0
+    assert_optimal(dataset, C=0.01)
 
 
 def test_a_whole_class_on_the_margin_is_not_factorised():

@@ -17,6 +17,7 @@ from separatrix.learning.scaling import ColumnStatistics, Scaling
 from separatrix.learning.solvers.certificate import CONVERGED_GAP
 from separatrix.learning.solvers.problem import Solution
 
+_LARGE_CLASS = 10
 _SKETCH_ROWS = 1000
 _SKETCH_CELLS = 50_000
 
@@ -69,7 +70,8 @@ def summarise(model: Model, dataset: Dataset, pairs: list[Pair], started: float)
         accuracy=_accuracy(model, dataset, pairs),
         seconds=time.perf_counter() - started,
     )
-    return replace(model, training=training, warnings=_warnings(training, model.history))
+    warnings = _warnings(training, model.history) + _stray_label_warnings(dataset)
+    return replace(model, training=training, warnings=warnings)
 
 
 def _over(reports: tuple[PairReport, ...], field: str, combine: Callable[[list[Any]], Any]) -> Any:
@@ -153,3 +155,14 @@ def _warnings(training: Training, history: History | None) -> tuple[str, ...]:
             f"The history holds {len(history.rows):,} of the {training.updates:,} updates."
         )
     return tuple(warnings)
+
+
+def _stray_label_warnings(dataset: Dataset) -> tuple[str, ...]:
+    """A typo, or a last line that was cut short, makes a class of one row among large ones."""
+    if len(dataset.classes) < 3 or np.median(sizes := np.bincount(dataset.codes)) < _LARGE_CLASS:
+        return ()
+    return tuple(
+        f"Only row {dataset.as_sent(np.flatnonzero(dataset.codes == code))[0]} has the label "
+        f"{dataset.classes[code]!r:.40}. If that is a mistake, correct it and train again."
+        for code in np.flatnonzero(sizes == 1)
+    )

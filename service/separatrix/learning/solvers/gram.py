@@ -1,13 +1,14 @@
 """The kernel matrix of a problem, computed piece by piece."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from separatrix.learning.arrays import Indices, Matrix, RealMatrix, Vector
 from separatrix.learning.kernels import LINEAR, Basis, Kernel
+from separatrix.learning.rows import Rows
 
 _FLOAT32_RANGE = 1e7
 _WIDE = 200
@@ -15,8 +16,7 @@ _WIDE = 200
 
 @dataclass(frozen=True, eq=False)
 class Gram:
-    kernel: Kernel | None
-    """None for the linear kernel, whose sums go through w."""
+    kernel: Kernel
     points: RealMatrix
 
     @property
@@ -26,21 +26,15 @@ class Gram:
 
     def block(self, rows: Indices) -> RealMatrix:
         """K[rows, rows], possibly with columns of padding."""
-        if self.kernel is None:
-            chosen = self.points[rows]
-            return chosen @ chosen.T
         return Basis(self.kernel, self.points, rows).values(self.points, rows)
 
     def sums(self, rows: Indices, columns: Indices, coefficients: Vector) -> Vector:
         """K[rows, columns] @ coefficients."""
-        if self.kernel is None:
-            weights = coefficients.astype(self.points.dtype) @ self.points[columns]
-            return (self.points[rows] @ weights).astype(np.float64)
         return Basis(self.kernel, self.points, columns).sums(self.points, rows, coefficients)
 
     def lengths(self) -> Vector:
         """√k(x, x) for each row."""
-        kernel = self.kernel or LINEAR
+        kernel = self.kernel
         if kernel.name == "rbf":
             return np.ones(len(self.points))
         squares: Vector = np.einsum("ij,ij->i", self.points, self.points)
@@ -54,7 +48,7 @@ class Gram:
     def _in_float32(self) -> "Gram | None":
         sizes = [max(self.points.max(), -self.points.min()), self.lengths().max()]
         if all(1 / _FLOAT32_RANGE < size < _FLOAT32_RANGE for size in sizes):
-            return Gram(self.kernel, self.points.astype(np.float32))
+            return replace(self, points=self.points.astype(np.float32))
         return None
 
 
@@ -76,12 +70,29 @@ class _StoredGram(Gram):
         return self
 
 
-def gram_of(kernel: Kernel | None, points: Matrix, tick: Callable[[], None]) -> Gram:
+@dataclass(frozen=True, eq=False)
+class _LinearGram(Gram):
+    """Sums go through w, and skip the zeros that wide data is mostly made of."""
+
+    rows: Rows
+
+    @property
+    def entry_cost(self) -> float:
+        return (len(self.rows.values) / len(self.points) + 20) / 20
+
+    def sums(self, rows: Indices, columns: Indices, coefficients: Vector) -> Vector:
+        plane = self.rows.combine(columns, coefficients)
+        plane[-1] = 0
+        return self.rows.scores(rows, plane, np.ones(len(rows)))
+
+
+def gram_of(kernel: Kernel, points: Matrix, tick: Callable[[], None]) -> Gram:
     """Wide points make each value dear, and the whole matrix hardly larger than themselves."""
     count, features = points.shape
     if features < max(_WIDE, count / 2):
-        return Gram(kernel, points)
-    basis, matrix = Basis(kernel or LINEAR, points, np.arange(count)), np.empty((count, count))
+        linear = kernel == LINEAR
+        return _LinearGram(kernel, points, Rows.of(points)) if linear else Gram(kernel, points)
+    basis, matrix = Basis(kernel, points, np.arange(count)), np.empty((count, count))
     step = max(128, int(1e8 / basis.row_cost))
     for at in range(0, count, step):
         tick()

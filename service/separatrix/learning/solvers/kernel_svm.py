@@ -39,7 +39,7 @@ _FEWEST_ON_TRIAL = 250
 _HOPELESS_NOISE = 30 * USABLE_GAP
 
 
-def solve_dual(problem: Problem, kernel: Kernel | None, tick: Callable[[], None]) -> Solution:
+def solve_dual(problem: Problem, kernel: Kernel, tick: Callable[[], None]) -> Solution:
     def solve(distinct: Problem) -> Solution:
         answer, solver = _DualSolver(distinct, kernel, tick).solve()
         return answer.solution(distinct, solver)
@@ -53,7 +53,7 @@ def _tied_count(answer: Certified) -> int:
 
 
 class _DualSolver:
-    def __init__(self, problem: Problem, kernel: Kernel | None, tick: Callable[[], None]) -> None:
+    def __init__(self, problem: Problem, kernel: Kernel, tick: Callable[[], None]) -> None:
         self.problem, self.tick = problem, tick
         self.gram = gram_of(kernel, problem.points, tick)
         self.everything, self.lengths = np.arange(len(problem.signs)), self.gram.lengths()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from separatrix.learning.kernels import Kernel
+from separatrix.learning.kernels import LINEAR, Kernel
 from separatrix.learning.solvers.kernel_svm import solve_dual
 from separatrix.learning.solvers.linear_svm import solve_linear
 from separatrix.learning.solvers.problem import OutOfPrecision, Problem, Solution
@@ -33,6 +33,6 @@ def solve_svm(problem: Problem, kernel: Kernel | None, tick: Callable[[], None])
 
 
 def _solve_wide(problem: Problem, tick: Callable[[], None]) -> Solution:
-    solution = solve_dual(problem, None, tick)
+    solution = solve_dual(problem, LINEAR, tick)
     assert solution.alphas is not None
     return replace(solution, weights=(problem.signs * solution.alphas) @ problem.points)
