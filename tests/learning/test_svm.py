@@ -108,6 +108,13 @@ def test_a_whole_class_on_the_margin_is_not_factorised():
     assert model.training.objective == pytest.approx(2 * 100 * 1e-3)
 
 
+@pytest.mark.parametrize("settings", [{}, {"C": 10}, {"hard_margin": True}])
+def test_far_from_mirrored_classes_the_nearer_one_wins(settings):
+    dataset = labelled([[1, 1], [2, 2], [4, 4], [5, 5]], [0, 0, 1, 1])
+    model = fitted(dataset, kernel="rbf", **settings)
+    assert model.predict(np.array([[-17.0, -17], [23, 23]])).codes.tolist() == [0, 1]
+
+
 def test_equal_rows_make_as_few_support_vectors_as_they_can():
     dataset = labelled([[0]] * 5 + [[1]] * 5, [0] * 5 + [1] * 5)
     model = fitted(dataset, kernel="poly", degree=1, gamma=1, C=0.8)

@@ -112,10 +112,6 @@ def header(request: Request, name: bytes) -> str | None:
     return None if value is None else value.decode("latin-1")
 
 
-def media_type(body: Body) -> str:
-    return (body.content_type or "").partition(";")[0].strip().lower()
-
-
 def _declared_size(request: Request) -> int:
     return int(header(request, b"content-length") or 0)
 

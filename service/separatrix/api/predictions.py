@@ -11,7 +11,7 @@ from starlette.responses import Response
 from typing_extensions import TypedDict
 
 from separatrix.api import declarations as declare
-from separatrix.api.bodies import media_type, read_body
+from separatrix.api.bodies import read_body
 from separatrix.api.replies import json_reply
 from separatrix.api.request_schemas import EVALUATION_BODY, PREDICTION_BODY, READING_QUERY
 from separatrix.api.services import find_model, services
@@ -104,7 +104,7 @@ async def evaluate_model(request: Request) -> Response:
 
 
 def _is_quick_to_read(body: Body) -> bool:
-    if len(body.content) > _INLINE_BYTES or media_type(body) not in _INLINE_MEDIA_TYPES:
+    if len(body.content) > _INLINE_BYTES or body.media_type not in _INLINE_MEDIA_TYPES:
         return False
     # Records are read as a table, which loads Polars. A wrong guess here costs only time.
     return b'"records"' not in bytes(body.content[:256])

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from separatrix.api import declarations as declare
-from separatrix.api.bodies import media_type, read_body
+from separatrix.api.bodies import read_body
 from separatrix.api.descriptions import ModelDescription, model_reply
 from separatrix.api.jobs import Job, show
 from separatrix.api.queries import Query, parse_query
@@ -81,7 +81,7 @@ async def import_model(request: Request) -> Response:
     """Store an exported document, or a linear model given by its weights and bias."""
     order = Order(*await read_body(request))
     parse_query(order.query, Query)
-    if media_type(order.body) != "application/json" and order.body.filename is None:
+    if order.body.media_type != "application/json" and order.body.filename is None:
         raise UnsupportedMediaType(
             "A model is imported from JSON. Send 'Content-Type: application/json', or upload the "
             "document as the multipart field 'file'."

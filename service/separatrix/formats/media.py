@@ -60,13 +60,17 @@ class Body:
     content_type: str | None
     filename: str | None = None
 
+    @property
+    def media_type(self) -> str:
+        return (self.content_type or "").partition(";")[0].strip().lower()
+
 
 def format_of(body: Body) -> Format:
     if packed := _UNREADABLE.match(body.content):
         kind = str(packed.lastgroup)
         advice = _ADVICE.get(kind, f"a compressed ({kind}) archive. {_UNPACK}")
         raise UnsupportedMediaType(f"The body is {advice}")
-    media_type = (body.content_type or "").partition(";")[0].strip().lower()
+    media_type = body.media_type
     if named := MEDIA_TYPES.get(media_type) or _ALIASES.get(media_type):
         return named
     if body.filename is not None:  # browsers and curl don't know the types of data files

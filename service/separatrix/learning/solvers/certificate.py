@@ -90,8 +90,8 @@ def _bias(signs: Vector, costs: Vector, alphas: Vector, sums: Vector) -> float:
             lowest, floor = wanted, row
         elif (not pushes_up) & (wanted < highest):
             highest, ceiling = wanted, row
-    if free:
-        return total / free
+    if free:  # far from the data an RBF score is all bias, and round-off must not pick the class
+        return total / free if abs(total) > 1e-14 * free else 0.0
     if floor < 0 or ceiling < 0:
         return highest if floor < 0 else lowest
     if signs[floor] != signs[ceiling]:  # the ±1 cancel, and must not take tiny scores with them
