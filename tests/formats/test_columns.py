@@ -23,11 +23,11 @@ FEATURES = [[1, 0, 1, 1], [4, 1, 0, 2], [3, 0, 1, 4], [8, 0, 1, 5]]
 
 
 def test_every_decision_is_made_and_reported():
-    dataset = read(BIRDS, sample_weights="[1, 2, 3, 4, 5]")
+    dataset = read(BIRDS, sample_weights="[1, 2, 3, 1, 1]")
     assert dataset.points.tolist() == FEATURES
     assert dataset.feature_names == ("mass", "colour=blue", "colour=red", "seen")
     assert dataset.sent_rows.tolist() == [0, 1, 3, 4]
-    assert dataset.weights.tolist() == [1, 2, 4, 5]
+    assert dataset.weights.tolist() == [1, 2, 1, 1]
     found = dataset.encoding
     assert (found.rows, found.rows_without_label, found.rows_dropped) == (5, 1, 0)
     fills = [(column.kind, column.fill, column.filled) for column in found.columns]
@@ -96,11 +96,11 @@ def test_the_label_is_chosen_by_rule(text, query, position, rule):
         ("x,y,xor\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n", {}, "Set label_column"),
         ("x,y,group\n1,2,0\n3,4,0\n5,6,1\n", {}, "Set label_column"),
         ("class,u\np,1\nq,2\nTotal,3\n", {}, "'Total' at row 2 (line 4)"),
-        ("u,y\n1,yes\n2,yes\u200b\n3,no\n4,yes\n", {}, "only in letter case or spacing"),
+        ("u,y\n1,yes\n2,yes\u200b\n3,no\n4,yes\n", {}, "another spelling"),
         (BIRDS, {"label_column": "lable"}, "Did you mean 'label'?"),
         (BIRDS, {"columns": "mass,9"}, "no such column"),
         ("u,y\n1,0\n2,1\n3,oops\n", {}, "'oops' at row 2"),
-        ("u,y\n1,yes\n2,Yes\n3,no\n4,yes\n", {}, "only in letter case"),
+        ("u,y\n1,yes\n2,Yes\n3,no\n4,yes\n", {}, "another spelling"),
         ("u,y\n1,\n2,\n", {}, "No row has a label"),
         ("d,y\n01/02/2024,0\n03/04/2024,1\n", {}, "column 'd' is an ambiguous date"),
         ("d,y\n2024-01-02,0\n2024-02-30,1\n", {}, "'2024-02-30' at row 1"),

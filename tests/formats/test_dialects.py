@@ -202,3 +202,9 @@ def test_a_large_table_may_be_cut_inside_a_quoted_cell():
     dataset = read("u,label\n" + f'1,"{label}"\n2,d\n' * 8000)
     assert dataset.classes == (label, "d")
     assert dataset.points.ravel().tolist() == [1, 2] * 8000
+
+
+@pytest.mark.parametrize("labels", [(0, 1), ("a", "b")])
+def test_spaces_between_decimal_commas_need_no_header(labels):
+    dataset = read("1,5 2,5 {}\n7,5 8,5 {}\n".format(*labels))
+    assert (dataset.points.tolist(), dataset.classes) == ([[1.5, 2.5], [7.5, 8.5]], labels)

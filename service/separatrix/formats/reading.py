@@ -17,7 +17,7 @@ from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Columns, Query, Rows, Warn
 from separatrix.formats.text import refuse_one_line, utf8_text
 from separatrix.formats.wording import counted, kind_of, quoted
-from separatrix.learning.arrays import Matrix
+from separatrix.learning.arrays import Matrix, Vector
 from separatrix.learning.dataset import Dataset, check_weights
 from separatrix.learning.model import Model
 from separatrix.learning.spec import Spec
@@ -52,11 +52,8 @@ def read_training(body: Body, query: Mapping[str, str], limits: Limits) -> tuple
     if request.options.feature_names is not None and request.form != "csv":
         names = settings.checked_names(request.options.feature_names, dataset.points.shape[1])
         dataset = replace(dataset, feature_names=names)
-    if request.fields.get("sample_weights") is not None:
-        sent = dataset.encoding.rows if dataset.encoding else len(dataset.points)
-        weights = check_weights(read_weights(request.fields["sample_weights"]), sent)
-        kept = weights if dataset.sent_rows is None else weights[dataset.sent_rows]
-        dataset = replace(dataset, weights=kept)
+    if request.form not in ("csv", "records"):
+        dataset = replace(dataset, weights=_weights(request, len(dataset.points)))
     return dataset, spec
 
 
@@ -131,7 +128,13 @@ def _training_set(body: Body, request: _Request, limits: Limits) -> Dataset:
         return read_libsvm_training(utf8_text(body, options.charset), options, limits)
     from separatrix.formats.tables.training import training_set
 
-    return training_set(_table(body, request, limits), options, limits)
+    table = _table(body, request, limits)
+    return training_set(table, options, limits, _weights(request, table.rows))
+
+
+def _weights(request: _Request, rows: int) -> Vector | None:
+    sent = request.fields.get("sample_weights")
+    return None if sent is None else check_weights(read_weights(sent), rows)
 
 
 def _query_rows(body: Body, request: _Request, query: Query) -> Rows:

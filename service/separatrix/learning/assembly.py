@@ -16,6 +16,7 @@ from separatrix.learning.reports import PairReport, Training
 from separatrix.learning.scaling import ColumnStatistics, Scaling
 from separatrix.learning.solvers.certificate import CONVERGED_GAP
 from separatrix.learning.solvers.problem import Solution
+from separatrix.learning.spec import Spec, remedies
 
 _LARGE_CLASS = 10
 _SKETCH_ROWS = 1000
@@ -70,7 +71,8 @@ def summarise(model: Model, dataset: Dataset, pairs: list[Pair], started: float)
         accuracy=_accuracy(model, dataset, pairs),
         seconds=time.perf_counter() - started,
     )
-    warnings = _warnings(training, model.history) + _stray_label_warnings(dataset)
+    assert model.spec
+    warnings = _warnings(training, model.spec, model.history) + _stray_label_warnings(dataset)
     return replace(model, training=training, warnings=warnings)
 
 
@@ -136,7 +138,7 @@ def _accuracy(model: Model, dataset: Dataset, pairs: list[Pair]) -> float:
     return (len(codes) - wrong) / len(codes)
 
 
-def _warnings(training: Training, history: History | None) -> tuple[str, ...]:
+def _warnings(training: Training, spec: Spec, history: History | None) -> tuple[str, ...]:
     warnings = []
     if not training.converged and training.solver == "perceptron":
         cause = {
@@ -148,7 +150,7 @@ def _warnings(training: Training, history: History | None) -> tuple[str, ...]:
     elif not training.converged:
         warnings.append(
             f"The duality gap stopped at {training.duality_gap:.1e}, above {CONVERGED_GAP:.0e}. "
-            "Set scaling to 'standard', or lower C."
+            + remedies(spec)
         )
     if history and len(history.rows) < (training.updates or 0):
         warnings.append(

@@ -129,16 +129,21 @@ def feature_names(column: Column) -> list[str]:
     return [column.name]
 
 
-def typical(column: Column, known: Matrix) -> Vector:
+def typical(column: Column, known: Matrix, weights: Vector) -> Vector:
     """The features that stand in for a missing cell, given those of the `known` cells."""
     features = np.zeros(width(column))
     if len(known) and isinstance(column, TextColumn):
-        features[known.sum(axis=0).argmax()] = 1
+        features[(weights @ known).argmax()] = 1
     elif len(known):
-        features[0] = mean_of(known[:, 0])
+        features[0] = mean_of(known[:, 0], weights)
     return features
 
 
-def mean_of(known: Vector) -> float:
+def mean_of(known: Vector, weights: Vector | None) -> float:
     """Clipped, or round-off would make a constant column vary once it is filled in."""
-    return float(min(max(known.mean(), known.min()), known.max())) if len(known) else 0.0
+    if weights is not None:
+        known, weights = known[weights > 0], weights[weights > 0]
+    if not len(known):
+        return 0.0
+    mean = np.average(known, weights=weights)
+    return float(min(max(mean, known.min()), known.max()))

@@ -30,6 +30,10 @@ class Dataset:
     gaps: Mapping[int, Mask] = field(default_factory=dict)
     """The rows that were filled in, by position in `encoding.columns`."""
 
+    @property
+    def sample_weights(self) -> Vector:
+        return np.ones(len(self.codes)) if self.weights is None else self.weights
+
     def as_sent(self, rows: Indices) -> Indices:
         return rows if self.sent_rows is None else self.sent_rows[rows]
 
@@ -45,10 +49,10 @@ class Dataset:
         )
         testing = self.points[held_out]
         if self.encoding and self.gaps:
-            spans = self.encoding.spans
+            spans, weights = self.encoding.spans, training.sample_weights
             for column, missing in training.gaps.items():
                 features = training.points[:, spans[column]]
-                fill = typical(self.encoding.columns[column], features[~missing])
+                fill = typical(self.encoding.columns[column], features[~missing], weights[~missing])
                 features[missing] = fill
                 testing[self.gaps[column][held_out], spans[column]] = fill
         return training, testing

@@ -14,7 +14,6 @@ from separatrix.learning.progress import Checkpoint
 from separatrix.learning.spec import PerceptronSpec, Spec
 from separatrix.learning.threads import cores
 from separatrix.learning.train import train
-from separatrix.learning.weighting import sample_weights
 
 FOLDS = 5
 _SCORES_AT_ONCE = 2**22
@@ -36,7 +35,7 @@ def calibrate(model: Model, dataset: Dataset, checkpoint: Checkpoint) -> Model:
         scores[left] = _own_scores(model, dataset.points[left], dataset.codes[left])
         model = replace(model, warnings=(*model.warnings, _NOT_HELD_OUT))
     members = [rows[dataset.codes[rows] == code] for code in range(len(model.classes))]
-    weights, sigmoids = sample_weights(dataset), []
+    weights, sigmoids = dataset.sample_weights, []
     for first, second in model.pairs:
         checkpoint(1)
         both = np.concatenate([members[first], members[second]])

@@ -4,7 +4,7 @@ from separatrix.learning.dataset import Dataset
 from separatrix.learning.kernels import Kernel
 from separatrix.learning.scaling import ColumnStatistics
 from separatrix.learning.spec import Spec, SvmSpec, scaling_method
-from separatrix.learning.weighting import row_weights, sample_weights
+from separatrix.learning.weighting import row_weights
 
 NEGLIGIBLE = 1e-300
 
@@ -12,7 +12,7 @@ NEGLIGIBLE = 1e-300
 class Preparation:
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         self.weights = row_weights(dataset, spec)
-        self.columns = ColumnStatistics(dataset.points, sample_weights(dataset))
+        self.columns = ColumnStatistics(dataset.points, dataset.sample_weights)
         self.scaling = self._asked_scaling = self.columns.scaling(scaling_method(spec))
         self.spec = spec.model_copy(update={"scaling": scaling_method(spec)})
         """With every default written out."""

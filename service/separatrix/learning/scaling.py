@@ -5,10 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from separatrix.errors import InvalidData
 from separatrix.learning.arrays import Matrix, Vector
 from separatrix.learning.compiled import compiled
 from separatrix.learning.spec import ScalingMethod
 from separatrix.learning.threads import cores
+
+_SMALLEST_SCALE = 1e-200
+"""Weights are divided by the scale, and must not overflow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,7 @@ class ColumnStatistics:
     @cached_property
     def deviation(self) -> Vector:
         # In units of the range, the squares can neither overflow nor vanish.
-        unit = np.where(self.highest > self.lowest, self.highest - self.lowest, 1.0)
+        unit = np.maximum(self.highest - self.lowest, _SMALLEST_SCALE)
         squares = _summed_squares(self._points, self._weights, self.mean, 1 / unit)
         return np.asarray(unit * np.sqrt(squares / self._weights.sum()))
 
@@ -57,6 +61,11 @@ class ColumnStatistics:
             offset, scale = self.mean, self.deviation
         else:
             offset, scale = (self.lowest + self.highest) / 2, (self.highest - self.lowest) / 2
+        for column in np.flatnonzero((self.highest > self.lowest) & (scale < _SMALLEST_SCALE)):
+            raise InvalidData(
+                f"Feature {column} varies by less than {_SMALLEST_SCALE:g}, which is too little "
+                "to be scaled. Send it in smaller units."
+            )
         return Scaling(offset, np.where(scale > 0, scale, 1.0))
 
     def centred(self, scaling: Scaling) -> Scaling:

@@ -110,3 +110,17 @@ def scaling_method(spec: Spec) -> ScalingMethod:
     """A gamma that the caller didn't choose only suits standardised columns."""
     automatic = isinstance(spec, SvmSpec) and spec.kernel != "linear" and spec.gamma is None
     return spec.scaling or ("standard" if automatic else "none")
+
+
+def remedies(spec: Spec) -> str:
+    """What would make these settings easier for float64."""
+    steps = ["set scaling to 'standard'"] if scaling_method(spec) == "none" else []
+    if isinstance(spec, PerceptronSpec):
+        steps.append("lower learning_rate")
+    else:
+        steps.append(
+            "give C in place of hard_margin" if spec.hard_margin else "bring C nearer to 1"
+        )
+        steps += {"rbf": ["raise gamma"], "poly": ["lower gamma or degree"]}.get(spec.kernel, [])
+    advice = ", or ".join(steps)
+    return f"{advice[0].upper()}{advice[1:]}."

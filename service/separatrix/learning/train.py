@@ -18,7 +18,7 @@ from separatrix.learning.progress import Checkpoint, Parts, unwatched
 from separatrix.learning.solvers.perceptron import solve_perceptron
 from separatrix.learning.solvers.problem import Inseparable, OutOfPrecision, Problem, Solution
 from separatrix.learning.solvers.svm import solve_svm
-from separatrix.learning.spec import PerceptronSpec, Spec
+from separatrix.learning.spec import PerceptronSpec, Spec, remedies
 from separatrix.learning.threads import cores
 from separatrix.limits import DEFAULT_LIMITS, Limits
 
@@ -109,17 +109,14 @@ class _PairSolver:
         )
 
     def _ill_conditioned(self) -> IllConditioned:
-        sizes = np.abs(self.points).max(axis=0)
+        sizes = np.abs(self.dataset.points).max(axis=0)
         count = min(5, np.count_nonzero(sizes >= sizes.max() / 10))
         largest = np.argsort(-sizes, kind="stable")[:count]
         names = self.dataset.feature_names
         columns = [names[column] if names else int(column) for column in largest]
-        cure = "use a soft margin with a more moderate C, gamma or degree"
-        if isinstance(self.prepared.spec, PerceptronSpec):
-            cure = "lower learning_rate"
         return IllConditioned(
             "float64 is not precise enough to solve this problem. The largest columns are "
-            f"{', '.join(map(repr, columns))}, which reach {sizes.max():.3g}. Set scaling to "
-            f"'standard', or {cure}.",
+            f"{', '.join(map(repr, columns))}, which reach {sizes.max():.3g}. "
+            + remedies(self.prepared.spec),
             columns=columns,
         )

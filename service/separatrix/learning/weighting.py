@@ -10,10 +10,6 @@ from separatrix.learning.dataset import Dataset, Label
 from separatrix.learning.spec import Spec
 
 
-def sample_weights(dataset: Dataset) -> Vector:
-    return np.ones(len(dataset.codes)) if dataset.weights is None else dataset.weights
-
-
 def row_weights(dataset: Dataset, spec: Spec) -> Vector:
     """Refuses data in which fewer than two classes count, or a class doesn't count at all."""
     if len(dataset.classes) < 2:
@@ -21,12 +17,15 @@ def row_weights(dataset: Dataset, spec: Spec) -> Vector:
             f"Every row has the label {_shown(dataset.classes[0])}, and training needs at least "
             "two classes. Add rows of another class."
         )
-    weights = sample_weights(dataset)
+    weights = dataset.sample_weights
     totals = np.bincount(dataset.codes, dataset.weights, minlength=len(dataset.classes))
     by_class = np.ones(len(totals))
     if isinstance(spec.class_weight, dict):
-        for key, weight in spec.class_weight.items():
-            by_class[_class_named(key, dataset.classes)] = weight
+        named = [_class_named(key, dataset.classes) for key in spec.class_weight]
+        for code in np.flatnonzero(np.bincount(named, minlength=1) > 1):
+            label = _shown(dataset.classes[code])
+            raise InvalidSetting(f"class_weight names the label {label} twice. Give it one weight.")
+        by_class[named] = list(spec.class_weight.values())
     for code in np.flatnonzero((totals == 0) | (by_class == 0)):
         raise InvalidData(
             f"Every row of class {_shown(dataset.classes[code])} has weight zero. Give one a "
@@ -40,7 +39,7 @@ def row_weights(dataset: Dataset, spec: Spec) -> Vector:
 def _class_named(key: str, classes: tuple[Label, ...]) -> int:
     """An object's keys are text, so "1.0" and "true" name a number and a boolean."""
     for code, label in enumerate(classes):
-        if key in (label, json.dumps(label)) or _same_number(key, label):
+        if key == label if isinstance(label, str) else _spells(key, label):
             return code
     raise InvalidSetting(
         f"class_weight names {_shown(key)}, which is not a label. The labels are "
@@ -48,10 +47,11 @@ def _class_named(key: str, classes: tuple[Label, ...]) -> int:
     )
 
 
-def _same_number(key: str, label: Label) -> bool:
+def _spells(key: str, label: float) -> bool:
     try:
-        return type(label) in (int, float) and float(key) == label
-    except ValueError:
+        value = json.loads(key.lower().removeprefix("+"))
+        return bool(value == label) and isinstance(value, bool) == isinstance(label, bool)
+    except (ValueError, RecursionError):
         return False
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from separatrix.errors import InvalidData
 from separatrix.formats.labels import Labels, check_class_count, sorted_labels
-from separatrix.formats.tables.series import MISSING, Coded
-from separatrix.formats.tables.spelling import category_key
-from separatrix.formats.tables.table import Cells
+from separatrix.formats.tables.series import MISSING, Coded, cleaned
+from separatrix.formats.tables.spelling import MISSING_TEXT, category_key
+from separatrix.formats.tables.table import Cells, refuse_nested
 from separatrix.formats.wording import quoted
 from separatrix.learning.arrays import Indices
 from separatrix.learning.dataset import Label
@@ -59,11 +59,16 @@ class LabelCells(NamedTuple):
     coded: Coded
 
     @classmethod
-    def of(cls, cells: Cells, keep_na: bool | None = None) -> "LabelCells":
-        if cells.json_types != {str}:
-            return cls(cells, cells.coded(keep_na))
-        coded = Coded.of(cells.strings)  # JSON has null for a missing label, so NA is a class
-        return cls(cells, coded.keeping((coded.texts != "").to_numpy()))
+    def of(cls, cells: Cells, known: Sequence[Label] = ()) -> "LabelCells":
+        """A model's `known` class, such as `null`, is never taken for a missing label."""
+        refuse_nested([cells])
+        if cells.json_types == {str}:  # JSON has null for a missing label, so NA is a class
+            coded = Coded.of(cells.strings)
+            return cls(cells, coded.keeping((coded.texts != "").to_numpy()))
+        gaps = [gap for gap in MISSING_TEXT if not gap or gap not in known]
+        if len(gaps) < len(MISSING_TEXT):
+            return cls(cells, Coded.of(cleaned(cells.strings, gaps)))
+        return cls(cells, cells.coded())
 
 
 def read_label_cells(
@@ -130,5 +135,5 @@ def _slip(spellings: list[str], codes: Indices, cells: Cells) -> tuple[int, str]
     for code in np.argsort(-counts, kind="stable").tolist():
         usual = commonest.setdefault(category_key(spellings[code]), spellings[code])
         if usual != spellings[code]:
-            return code, f"differs from {quoted(usual)} only in letter case or spacing"
+            return code, f"looks like another spelling of {quoted(usual)}"
     return None

@@ -59,7 +59,7 @@ def read_dates(cells: Cells, stated: DateOrder | None, expected: DateOrder | Non
         except _Unclear as cause:
             raise cells.refusal(text == cell, str(cause)) from None
         except (ValueError, OverflowError):
-            reading = f" read as {order}" if order else ""
+            reading = f" read as {order} (see date_order)" if order else ""
             raise cells.refusal(
                 text == cell,
                 f"is not a date, in a column of dates{reading}. Write it like 2024-01-31, or "
@@ -93,9 +93,10 @@ def _evident_order(cells: Cells, text: pl.Series, expected: DateOrder | None) ->
             "is an ambiguous date: the day or the year may come first. Set date_order=day_first, "
             "or write dates like 2024-01-31.",
         )
-    if day_first or month_first:
+    unclear = (first != second) & (first <= 12) & (second <= 12)
+    # One row must not change how a model reads the others.
+    if (day_first or month_first) and not (expected and true_count(unclear)):
         return "day_first" if day_first >= month_first else "month_first"
-    unclear = first != second
     if expected or not true_count(unclear):
         return expected
     raise cells.refusal(

@@ -79,8 +79,13 @@ def _regularity(rows: list[Row], delimiter: Delimiter) -> float:
         return 0  # words with spaces between them
     others = re.compile("[" + "\t;,|".replace(delimiter, "") + "]").search
     cells = [cell for row in regular[-10:] for cell in row[:100]]
-    whole = sum(not others(cell) or bool(is_value(cell)) for cell in cells)
+    whole = sum(bool(is_value(cell)) or not (others(cell) or _are_values(cell)) for cell in cells)
     return len(regular) / len(rows) + whole / len(cells)
+
+
+def _are_values(cell: str) -> bool:
+    """As when `1,5 2,5` is cut at its decimal commas."""
+    return " " in cell and all(map(is_value, cell.split()))
 
 
 def _unquoted(cell: str) -> str:

@@ -12,6 +12,8 @@ from separatrix.formats.text import line_at
 from separatrix.formats.wording import counted, quoted
 
 _JUDGED_ROWS = 12
+_LINE_START = re.compile(rb"[^\r\n]")
+_is_printed_float = re.compile(r"-?[0-9]+[.](0|[0-9]{7,})").fullmatch
 _is_decimal = re.compile(r"-?[0-9]+([.][0-9]+)?").fullmatch
 
 
@@ -32,14 +34,20 @@ def find_layout(text: bytes, rows: list[Row], header: bool | None, names: Sequen
         header = sample.is_header(first)
     titles = line_at(text, rows[first].start) - 1 if first else 0
     if header:
-        start = rows[first + 1].start if first + 1 < len(rows) else rows[first].stop
         if not any(sample.numeric):  # among numbers it is refused as a stray word
             _refuse_repeat(text, rows[first])
-        return Layout(sample.headings(first), True, titles, start)
+        return Layout(sample.headings(first), True, titles, _next_line(text, rows[first].stop))
     for row in rows[:first]:
         if not _is_remark(row.cells):
             raise ragged(line_at(text, row.start), len(row.cells), sample.width)
-    return Layout([""] * sample.width, False, titles, rows[first].start)
+    start = rows[first].start if first else _next_line(text, 0)
+    return Layout([""] * sample.width, False, titles, start)
+
+
+def _next_line(text: bytes, offset: int) -> int:
+    """It may be a row of empty cells, which the sample leaves out and a query must be told of."""
+    found = _LINE_START.search(text, offset)
+    return found.start() if found else len(text)
 
 
 def ragged(line: int, cells: int, width: int) -> MalformedBody:
@@ -177,9 +185,14 @@ class _Sample:
         """pandas heads unnamed columns 0, 1, 2 and so on, which could also be a point."""
         cells = self.rows[at].cells
         numbers = cells if cells[0] else cells[1:]
-        if len(cells) < 3 or numbers != list(map(str, range(len(numbers)))):
+        if len(cells) < 2 or numbers != list(map(str, range(len(numbers)))):
             return False
         below = [row.cells for row in self.rows[at + 1 :]]
+        leading = [cell for row in below for cell in row[:2]]
+        if all("." in cell for cell in leading) and any(map(_is_printed_float, leading)):
+            return True  # the program that wrote these would have written 0.0 and 1.0
+        if len(cells) < 3:
+            return False
         whole = all(cell.lstrip("-").isdigit() for row in below for cell in row)
         odd_label = len(below) >= 4 and not self._recurs(at, len(cells) - 1)
         if not cells[0] or (not whole and (odd_label or len(cells) > 3)):

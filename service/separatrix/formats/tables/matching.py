@@ -35,7 +35,8 @@ def match_columns(table: Table, columns: tuple[Column, ...], query: Query) -> Ma
     stated = query.options.label_column
     label = None if stated is None else table.find(stated, "label_column")
     named = any(column.name != f"column {column.position}" for column in columns)
-    if table.header and (named or table.named(columns[0].name)):
+    namesake = table.named(columns[0].name)
+    if table.header and (named or (namesake and namesake.heading)):
         features = _by_name(table, columns)
         if query.labelled and label is None:
             label = _label_by_name(table, set(features), query)
@@ -45,7 +46,9 @@ def match_columns(table: Table, columns: tuple[Column, ...], query: Query) -> Ma
             order = listed([cells.name for cells in features])
             query.warn(f"The model's columns have no names, so these were taken in order: {order}.")
     if query.labelled and label is None:
-        raise InvalidData(f"The column of labels is missing. Set label_column. {table.listing}")
+        raise InvalidData(
+            f"No column is known to hold the labels. Set label_column. {table.listing}"
+        )
     return Match(features, label if query.labelled else None)
 
 
@@ -100,7 +103,8 @@ def _by_position(
     if guess and (query.labelled or guess.chosen_by != "last_column"):
         label = table.columns[guess.position]
     rest = [cells for cells in present if cells is not label]
-    if len(rest) != len(columns):
+    unknown_label = query.labelled and label is None and len(rest) == len(columns) + 1
+    if len(rest) != len(columns) and not unknown_label:  # which has its own error
         raise InvalidData(
             f"The table has {counted(len(present), 'column')}, and the model takes "
             f"{len(columns):,}{', plus the label' if query.labelled else ''}: "

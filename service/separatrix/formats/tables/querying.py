@@ -13,7 +13,7 @@ from separatrix.formats.tables.dates import read_dates
 from separatrix.formats.tables.features import assemble, check_numbers, gaps_in, usable_rows
 from separatrix.formats.tables.matching import match_columns, model_columns
 from separatrix.formats.tables.numbers import read_numbers
-from separatrix.formats.tables.table import Cells, Table
+from separatrix.formats.tables.table import Cells, Table, refuse_nested
 from separatrix.formats.wording import counted, listed, quoted
 from separatrix.learning.arrays import Indices, Mask, Vector
 from separatrix.learning.columns import Column, DateColumn, MissingPolicy, NumberColumn, TextColumn
@@ -23,9 +23,10 @@ def query_rows(table: Table, query: Query) -> Rows:
     columns = model_columns(query.model)
     query.limits.check_shape(table.rows, query.model.n_features)
     features, found = match_columns(table, columns, query)
+    refuse_nested(features)
     values = _values(table, dict(zip(features, columns, strict=True)), query)
     gaps = {cells: gaps_in(values[cells]) for cells in features}
-    label = LabelCells.of(found, keep_na="NA" in query.model.classes) if found else None
+    label = LabelCells.of(found, query.model.classes) if found else None
     missing = _missing_policy(query)
     rows, unlabelled = usable_rows(table.rows, label, gaps, missing)
     kept = [values[cells] if rows is None else values[cells][rows] for cells in features]

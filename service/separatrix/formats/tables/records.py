@@ -17,6 +17,7 @@ from separatrix.formats.wording import kind_of, quoted
 from separatrix.limits import Limits
 
 _NULL = type(None)
+_NESTED = {list, dict}
 
 
 def read_records(field: object, limits: Limits) -> Table:
@@ -24,6 +25,7 @@ def read_records(field: object, limits: Limits) -> Table:
     limits.check("max_rows", len(records), "rows")
     chunks: dict[str, list[pl.Series]] = {}
     types: dict[str, set[type]] = defaultdict(set)
+    nested_rows: dict[str, int] = {}
     for piece in records.pieces:
         objects = _objects(piece)
         names = dict.fromkeys(chain(chunks, *objects))
@@ -31,8 +33,12 @@ def read_records(field: object, limits: Limits) -> Table:
         for name in names:
             values = [record.get(name) for record in objects]
             found = set(map(type, values)) - {_NULL}
+            if found & _NESTED:
+                row = next(at for at, value in enumerate(values) if type(value) in _NESTED)
+                nested_rows.setdefault(name, piece.rows.start + row)
+                values, found = [None] * len(values), {str}
             types[name] |= found
-            chunk = _chunk(values, found, name, piece.rows.start)
+            chunk = _chunk(values, found, name)
             if name not in chunks:
                 chunks[name] = (
                     [pl.Series([], dtype=chunk.dtype).extend_constant(None, piece.rows.start)]
@@ -49,6 +55,7 @@ def read_records(field: object, limits: Limits) -> Table:
             cache(partial(_joined, parts)),
             "records[{}]".format,
             json_types=frozenset(types[name]),
+            nested_row=nested_rows.get(name),
         )
         for position, (name, parts) in enumerate(chunks.items())
     ]
@@ -90,13 +97,7 @@ def _objects(piece: Piece) -> list[dict[str, Any]]:
     return items
 
 
-def _chunk(values: list[Any], types: set[type], name: str, start: int) -> pl.Series:
-    if types & {list, dict}:
-        row, nested = next(p for p in enumerate(values, start) if isinstance(p[1], list | dict))
-        raise InvalidData(
-            f"records[{row}], column {quoted(name)} is {kind_of(nested)}. Send a number, a "
-            "string, a boolean or null."
-        )
+def _chunk(values: list[Any], types: set[type], name: str) -> pl.Series:
     try:
         name.encode()
         return _array(values, types)

@@ -1,6 +1,6 @@
 """A table as it was sent, before its columns mean anything."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
@@ -41,6 +41,8 @@ class Cells:
     decimal: DecimalMark = "."
     """The mark that `plain_numbers` were written with."""
     json_types: frozenset[type] = frozenset()
+    nested_row: int | None = None
+    """The first record that holds a list or an object here. The column is then of no use."""
 
     @property
     def name(self) -> str:
@@ -142,6 +144,15 @@ class Table:
         for cells in self.columns:
             index.setdefault(folded(cells.name), []).append(cells)
         return index
+
+
+def refuse_nested(used: Iterable[Cells]) -> None:
+    for cells in used:
+        if cells.nested_row is not None:
+            raise InvalidData(
+                f"{cells.place(cells.nested_row)} is a list or an object. Send a number, a "
+                "string, a boolean or null; or leave the column out of `columns`."
+            )
 
 
 def _are_country_codes(text: pl.Series) -> bool:

@@ -17,7 +17,7 @@ from separatrix.formats.tables.dates import Dates, read_dates
 from separatrix.formats.tables.features import assemble, check_numbers, gaps_in, usable_rows
 from separatrix.formats.tables.numbers import read_numbers
 from separatrix.formats.tables.roles import choose_label, column_kinds, refuse_summary_row
-from separatrix.formats.tables.table import Cells, Table
+from separatrix.formats.tables.table import Cells, Table, refuse_nested
 from separatrix.formats.wording import quoted
 from separatrix.learning import columns as encoded
 from separatrix.learning.arrays import Indices, Vector
@@ -27,7 +27,11 @@ from separatrix.learning.threads import cores
 from separatrix.limits import Limits
 
 
-def training_set(table: Table, options: ReadingOptions, limits: Limits) -> Dataset:
+def training_set(
+    table: Table, options: ReadingOptions, limits: Limits, weights: Vector | None
+) -> Dataset:
+    """`weights` has one for each row of the table, and weighs what fills the missing cells."""
+    refuse_nested(table.find_all(options.columns, "columns") or table.columns)
     kinds = column_kinds(table, options)
     label_column = choose_label(table, kinds, options)
     label = table.columns[label_column.position]
@@ -49,12 +53,14 @@ def training_set(table: Table, options: ReadingOptions, limits: Limits) -> Datas
     if rows is None or rows[-1] == table.rows - 1:
         refuse_summary_row(c for c in (label, table.columns[0]) if c not in as_text)
     labels = read_label_cells(label_cells, rows, label in as_text, limits)
+    if weights is not None and rows is not None:
+        weights = weights[rows]
 
     def fit(cells: Cells) -> tuple[Column, Vector | Indices]:
         if cells not in values:
-            return _fit_text(cells, rows, limits)
+            return _fit_text(cells, rows, weights, limits)
         kept = values[cells] if rows is None else values[cells][rows]
-        return _fit_numbers(cells, kept, dates.get(cells)), kept
+        return _fit_numbers(cells, kept, weights, dates.get(cells)), kept
 
     columns, cells_kept = zip(*cores.map(fit, list(used)), strict=True)
     points = assemble(columns, cells_kept, limits)
@@ -77,6 +83,7 @@ def training_set(table: Table, options: ReadingOptions, limits: Limits) -> Datas
     return Dataset(
         points,
         *labels,
+        weights=weights,
         sent_rows=rows,
         feature_names=names if named else None,
         encoding=encoding,
@@ -119,10 +126,12 @@ def _apply_names(table: Table, used: Mapping[Cells, Kind], names: list[str] | No
             cells.heading = name
 
 
-def _fit_numbers(cells: Cells, numbers: Vector, dates: Dates | None) -> Column:
+def _fit_numbers(
+    cells: Cells, numbers: Vector, weights: Vector | None, dates: Dates | None
+) -> Column:
     gap = gaps_in(numbers)
     known = numbers[~gap] if gap.any() else numbers
-    fill = encoded.mean_of(known)
+    fill = encoded.mean_of(known, None if weights is None else weights[~gap])
     name, position, filled = cells.name, cells.position, len(numbers) - len(known)
     if dates is None:
         return NumberColumn(name=name, position=position, fill=fill, filled=filled)
@@ -130,7 +139,9 @@ def _fit_numbers(cells: Cells, numbers: Vector, dates: Dates | None) -> Column:
     return DateColumn(name=name, position=position, fill=fill, filled=filled, date_order=order)
 
 
-def _fit_text(cells: Cells, rows: Indices | None, limits: Limits) -> tuple[TextColumn, Indices]:
+def _fit_text(
+    cells: Cells, rows: Indices | None, weights: Vector | None, limits: Limits
+) -> tuple[TextColumn, Indices]:
     coded = cells.coded().only(rows)
     distinct = len(coded.texts)
     if distinct > limits.max_features or distinct * len(coded.codes) > limits.max_cells:
@@ -147,7 +158,7 @@ def _fit_text(cells: Cells, rows: Indices | None, limits: Limits) -> tuple[TextC
         position=cells.position,
         categories=names,
         respelled=respelled,
-        fill=names[np.bincount(codes[codes >= 0], minlength=1).argmax()],
+        fill=names[np.bincount(codes + 1, weights, minlength=2)[1:].argmax()],
         filled=int(gaps_in(codes).sum()),
     )
     return column, codes
