@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits, load_svmlight_file, make_moons
+from sklearn.datasets import load_digits, load_svmlight_file, make_classification, make_moons
 
 from separatrix.learning.dataset import Dataset
 
@@ -44,6 +44,8 @@ def load(name: str) -> Labelled:
     if name == "digits":
         points, codes = load_digits(return_X_y=True)
         return np.ascontiguousarray(points), codes
+    if name == "rare class":  # its linear SVM has w = 0
+        return make_classification(2000, 8, class_sep=0.7, weights=[0.93], random_state=9)
     if name == "200 points":
         return make_moons(200, noise=0.25, random_state=0)
     if name in _LIBSVM:

@@ -36,6 +36,9 @@ CALIBRATIONS = [
     ("mammography", 11183, "rbf"),
     ("letter", 4000, "rbf"),
     ("letter", 4000, "linear"),
+    ("mammography", 11183, "linear"),
+    ("mammography", 11183, "rbf", "balanced"),
+    ("rare class", 2000, "linear"),
 ]
 
 
@@ -45,8 +48,8 @@ def sample(name: str, rows: int) -> Labelled:
     return points[taken], codes[taken]
 
 
-def peer(kernel: str) -> Pipeline:
-    svm = SVC(kernel=kernel, gamma="auto", cache_size=1000)
+def peer(kernel: str, class_weight: str | None = None) -> Pipeline:
+    svm = SVC(kernel=kernel, gamma="auto", class_weight=class_weight, cache_size=1000)
     return Pipeline([("scale", StandardScaler()), ("svm", svm)])
 
 
@@ -68,19 +71,19 @@ def compare_search(name: str, rows: int, kernel: str) -> float:
     return their_time / our_time
 
 
-def compare_calibration(name: str, rows: int, kernel: str) -> None:
+def compare_calibration(name: str, rows: int, kernel: str, class_weight: str | None = None) -> None:
     points, codes = sample(name, rows)
     points, queries, codes, truth = train_test_split(points, codes, stratify=codes, random_state=0)
-    spec = SvmSpec(kernel=kernel, scaling="standard", probability=True)
+    spec = SvmSpec(kernel=kernel, scaling="standard", probability=True, class_weight=class_weight)
     ours = partial(fit, as_dataset(points, codes), spec)
-    theirs = CalibratedClassifierCV(peer(kernel), n_jobs=cores.count)
+    theirs = CalibratedClassifierCV(peer(kernel, class_weight), n_jobs=cores.count)
     our_time = best_time(ours, budget=1)
     their_time = best_time(lambda: theirs.fit(points, codes), budget=1)
     our_loss = log_loss(truth, ours().predict(queries).probabilities)
     their_loss = log_loss(truth, theirs.predict_proba(queries))
     times = milliseconds(our_time), milliseconds(their_time), f"{their_time / our_time:.1f}x"
     losses = f"{our_loss:.4f}", f"{their_loss:.4f}", f"{our_loss / their_loss - 1:+.1%}"
-    print_row([name, f"{len(codes):,}", kernel, *times, *losses])
+    print_row([name, f"{len(codes):,}", f"{kernel} {class_weight or ''}".strip(), *times, *losses])
 
 
 def searches() -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.calls import FOUR_POINTS, predict, refusal, train
+from tests.calls import FOUR_POINTS, XOR, predict, refusal, train
 
 CASES = json.loads((Path(__file__).parents[1] / "cases.json").read_text())
 REQUESTS = [case for case in CASES if "request" in case]
@@ -94,3 +94,9 @@ def test_a_label_that_looks_like_a_typo_gets_a_warning(client):
     [warning] = train(client, body)["warnings"]
     assert "row 40 has the label 'ye'" in warning
     assert train(client, FOUR_POINTS, labels=[0, 0, 1, 2])["warnings"] == []
+
+
+def test_a_linear_svm_that_ignores_the_points_says_so(client):
+    model = train(client, XOR)
+    assert model["weights"] == [0, 0]
+    assert "every point gets the same class" in model["warnings"][0]

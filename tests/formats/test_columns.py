@@ -23,11 +23,11 @@ FEATURES = [[1, 0, 1, 1], [4, 1, 0, 2], [3, 0, 1, 4], [8, 0, 1, 5]]
 
 
 def test_every_decision_is_made_and_reported():
-    dataset = read(BIRDS, sample_weights="[1, 2, 3, 1, 1]")
+    dataset = read(BIRDS, sample_weights="[3, 2, 9, 3, 3]")
     assert dataset.points.tolist() == FEATURES
     assert dataset.feature_names == ("mass", "colour=blue", "colour=red", "seen")
     assert dataset.sent_rows.tolist() == [0, 1, 3, 4]
-    assert dataset.weights.tolist() == [1, 2, 1, 1]
+    assert dataset.weights.tolist() == [3, 2, 3, 3]
     found = dataset.encoding
     assert (found.rows, found.rows_without_label, found.rows_dropped) == (5, 1, 0)
     fills = [(column.kind, column.fill, column.filled) for column in found.columns]

@@ -8,17 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separatrix.learning.arrays import Indices, Matrix, Vector
+from separatrix.learning.cautions import cautions
 from separatrix.learning.dataset import Dataset
 from separatrix.learning.decision import KernelDecision, LinearDecision, Support
 from separatrix.learning.model import History, Model, Sketch
 from separatrix.learning.preparation import Preparation
 from separatrix.learning.reports import PairReport, Training
 from separatrix.learning.scaling import ColumnStatistics, Scaling
-from separatrix.learning.solvers.certificate import CONVERGED_GAP
 from separatrix.learning.solvers.problem import Solution
-from separatrix.learning.spec import Spec, remedies
 
-_LARGE_CLASS = 10
 _SKETCH_ROWS = 1000
 _SKETCH_CELLS = 50_000
 
@@ -71,9 +69,8 @@ def summarise(model: Model, dataset: Dataset, pairs: list[Pair], started: float)
         accuracy=_accuracy(model, dataset, pairs),
         seconds=time.perf_counter() - started,
     )
-    assert model.spec
-    warnings = _warnings(training, model.spec, model.history) + _stray_label_warnings(dataset)
-    return replace(model, training=training, warnings=warnings)
+    model = replace(model, training=training)
+    return replace(model, warnings=tuple(cautions(model, dataset)))
 
 
 def _over(reports: tuple[PairReport, ...], field: str, combine: Callable[[list[Any]], Any]) -> Any:
@@ -136,35 +133,3 @@ def _accuracy(model: Model, dataset: Dataset, pairs: list[Pair]) -> float:
     unsure = np.flatnonzero(wins < len(dataset.classes) - 1)
     wrong = np.count_nonzero(model.predict(dataset.points[unsure]).codes != codes[unsure])
     return (len(codes) - wrong) / len(codes)
-
-
-def _warnings(training: Training, spec: Spec, history: History | None) -> tuple[str, ...]:
-    warnings = []
-    if not training.converged and training.solver == "perceptron":
-        cause = {
-            True: "The classes are separable, so raise max_epochs or set scaling to 'standard'.",
-            False: "The classes are not linearly separable, so it never will. Try an SVM.",
-            None: "The classes may not be linearly separable.",
-        }[training.separable]
-        warnings.append(f"The perceptron did not converge in {training.epochs} epochs. {cause}")
-    elif not training.converged:
-        warnings.append(
-            f"The duality gap stopped at {training.duality_gap:.1e}, above {CONVERGED_GAP:.0e}. "
-            + remedies(spec)
-        )
-    if history and len(history.rows) < (training.updates or 0):
-        warnings.append(
-            f"The history holds {len(history.rows):,} of the {training.updates:,} updates."
-        )
-    return tuple(warnings)
-
-
-def _stray_label_warnings(dataset: Dataset) -> tuple[str, ...]:
-    """A typo, or a last line that was cut short, makes a class of one row among large ones."""
-    if len(dataset.classes) < 3 or np.median(sizes := np.bincount(dataset.codes)) < _LARGE_CLASS:
-        return ()
-    return tuple(
-        f"Only row {dataset.as_sent(np.flatnonzero(dataset.codes == code))[0]} has the label "
-        f"{dataset.classes[code]!r:.40}. If that is a mistake, correct it and train again."
-        for code in np.flatnonzero(sizes == 1)
-    )
