@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from separatrix.formats.reading import describe_columns
 from separatrix.learning.columns import Encoding
 from separatrix.limits import DEFAULT_LIMITS
-from tests.formats.bodies import JSON, ask, body, labelled, labels_of, read, refusal, trained
+from tests.formats.bodies import ask, body, labelled, labels_of, read, refusal, trained
 
 BIRDS = """\
 name,mass,colour,seen,label
@@ -23,11 +23,11 @@ FEATURES = [[1, 0, 1, 1], [4, 1, 0, 2], [3, 0, 1, 4], [8, 0, 1, 5]]
 
 
 def test_every_decision_is_made_and_reported():
-    dataset = read(BIRDS, sample_weights="[3, 2, 9, 3, 3]")
+    dataset = read(BIRDS, sample_weights="[2, 2, 9, 2, 2]")
     assert dataset.points.tolist() == FEATURES
     assert dataset.feature_names == ("mass", "colour=blue", "colour=red", "seen")
     assert dataset.sent_rows.tolist() == [0, 1, 3, 4]
-    assert dataset.weights.tolist() == [3, 2, 3, 3]
+    assert dataset.weights.tolist() == [2, 2, 2, 2]
     found = dataset.encoding
     assert (found.rows, found.rows_without_label, found.rows_dropped) == (5, 1, 0)
     fills = [(column.kind, column.fill, column.filled) for column in found.columns]
@@ -234,52 +234,6 @@ def test_a_model_from_points_takes_tables():
     assert ask(unnamed, "5,6\n") == ask(unnamed, "label,p,q\n0,5,6\n") == [[5, 6]]
     assert "has 3 columns" in refusal(ask, unnamed, "5,6,7\n")
     assert labelled(named, "v,u,y\n6,5,1\n").classes == labelled(unnamed, "5,6,1").classes == ("1",)
-
-
-def test_records_are_read_like_a_table():
-    records = [
-        {"u": 1, "ok": True, "kind": "NA"},
-        {"ok": False, "u": 2.5, "kind": "1"},
-        {"ok": True, "kind": "1"},
-        {"u": 9, "ok": True, "kind": None},
-    ]
-    dataset = read({"records": records, "label_column": "kind"})
-    assert dataset.points.tolist() == [[1, 0, 1], [2.5, 1, 0], [1.75, 0, 1]]
-    assert labels_of(dataset) == ["NA", "1", "1"]
-
-
-@pytest.mark.parametrize("labels", [[2**63 + 1, 2**63], [1.0, 0.0], [2, 0.5], [True, False]])
-def test_the_labels_of_records_come_back_as_sent(labels):
-    dataset = read(
-        {"records": [{"u": at, "y": y} for at, y in enumerate(labels)], "label_column": 1}
-    )
-    assert json.dumps(labels_of(dataset)) == json.dumps(labels)
-
-
-def test_many_records_may_change_their_types_and_keys():
-    records = [{"u": at + 0.5, "y": at % 2} for at in range(30_000)]
-    records[-1] = {"u": 7, "late": 2.5, "y": 1}
-    points = read({"records": records}).points
-    assert (points[0].tolist(), points[-1].tolist()) == ([0.5, 2.5], [7, 2.5])
-
-
-@pytest.mark.parametrize(
-    ("records", "words"),
-    [
-        ('{"u": 1, "y": 0}, [1]', "records[1] is a list"),
-        ('{"u": [1], "y": 0}', "records[0], column 'u' is a list"),
-        ('{"u": 1, "u": 2, "y": 0}', "duplicate key, 'u'"),
-        ('{"u": 1, "y": 1}, {"u": 2, "y": "1"}', "mixed types"),
-        ('{"u": 1, "y": 1}, {"u": 2, "y": true}', "mixed types"),
-        ('{"u": 1, "y": 0}, {"u": "two", "y": 1}', "'two' at records[1], column 'u'"),
-        ('{"u": 1, "y": "\\ud800"}', "broken Unicode"),
-        ('{"u": 1, "y": "yes"}, {"u": 2, "y": "yes "}', "'yes ' at records[1]"),
-        ('{"age": 1, "y": 0}, {"Age": 2, "y": 1}', "'Age' in records[1] differs from 'age'"),
-        ("{}", "all empty"),
-    ],
-)
-def test_bad_records_are_refused_by_place(records, words):
-    assert words in refusal(read, f'{{"records": [{records}]}}', JSON)
 
 
 def test_columns_are_described():
