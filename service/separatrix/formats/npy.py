@@ -3,6 +3,7 @@
 import io
 import math
 import tokenize
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,6 @@ from separatrix.learning.dataset import Dataset, check_points
 from separatrix.learning.threads import cores
 from separatrix.limits import Limits
 
-_LONGEST_HEADER = 10_000
 _BAD_HEADER = (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError)
 
 
@@ -37,7 +37,7 @@ def read_npy_query(content: Content, query: Query) -> Rows:
 
 
 def _view(content: Content, limits: Limits, labelled: bool) -> NDArray[Any]:
-    shape, fortran_order, dtype, offset = _header(content)
+    shape, fortran_order, dtype, offset = _header(_opening(content))
     if dtype.kind not in "fiub":
         found = "pickled Python objects" if dtype.hasobject else f"values of kind {dtype.kind!r}"
         raise InvalidData(
@@ -60,8 +60,15 @@ def _view(content: Content, limits: Limits, labelled: bool) -> NDArray[Any]:
     return cells.reshape(shape, order="F" if fortran_order else "C")
 
 
-def _header(content: Content) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
-    file = io.BytesIO(content[:_LONGEST_HEADER])
+def _opening(content: Content) -> bytes:
+    """Up to the end of the header, whose length is in the bytes after the version."""
+    length = int.from_bytes(content[8:10], "little")
+    return bytes(content[: (10 if content[6:7] == b"\x01" else 12) + length])
+
+
+@lru_cache(64)  # NumPy parses it as Python, which takes longer than a small prediction
+def _header(opening: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
+    file = io.BytesIO(opening)
     try:
         major, _ = npy.read_magic(file)
         read = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0

@@ -1,5 +1,7 @@
 """Points as compiled code reads them: whole rows, or only the entries that are not zero."""
 
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,12 +57,15 @@ class Rows(NamedTuple):
         """Σ weight · (x, 1)(x, 1)ᵀ, for weights that are not negative."""
         if not self._whole:
             return _sparse_gram(self, rows, weights)
-        gram = np.zeros((self.width + 1, self.width + 1))
-        step = max(512, _GRAM_CELLS // self.width)
-        for at in range(0, len(rows), step):
+        step = max(512, 2 * self.width, _GRAM_CELLS // self.width)
+
+        def of_block(at: int) -> Matrix:
             block = _weighted_block(self, rows[at : at + step], weights[at : at + step])
-            gram += block.T @ block
-        return gram
+            return block.T @ block
+
+        if len(rows) <= step:
+            return of_block(0)
+        return reduce(iadd, cores.map(of_block, range(0, len(rows), step)))
 
     @property
     def _whole(self) -> bool:
