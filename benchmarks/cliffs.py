@@ -34,6 +34,9 @@ def problems() -> Iterator[tuple[str, Labelled, dict[str, Any]]]:
     for gamma in (1e-8, 1e-4, 1.0, 100.0, 1e8):
         yield f"RBF, MAGIC scaled, gamma={gamma:g}", magic, RBF | {"gamma": gamma}
     yield "RBF, two columns of MAGIC, C=10", plane, RBF | {"C": 10}
+    yield "RBF, two columns of MAGIC, C=10000", plane, RBF | {"C": 1e4}
+    noise = random.normal(size=(20_000, 2)), (np.arange(20_000) < 500).astype(np.int64)
+    yield "RBF, 20,000 × 2, a rare random class", noise, RBF | {"gamma": 0.1}
     yield "RBF, MAGIC unscaled", raw, RBF
     yield "poly, MAGIC unscaled", raw, RBF | {"kernel": "poly"}
     yield "poly, MAGIC unscaled, gamma=1", raw, {"kernel": "poly", "gamma": 1}

@@ -7,6 +7,11 @@ from scipy.optimize import linprog, nnls
 from separatrix.errors import IllConditioned, NotSeparable
 from separatrix.learning.dataset import Dataset
 from separatrix.learning.fit import fit
+from separatrix.learning.kernels import Kernel
+from separatrix.learning.solvers.gram import Gram
+from separatrix.learning.solvers.kernel_svm import solve_dual
+from separatrix.learning.solvers.low_rank import low_rank_alphas
+from separatrix.learning.solvers.problem import Problem
 from separatrix.learning.spec import SvmSpec
 from tests.learning.problems import alphas_of, awkward_problem, worst_violation
 from tests.samples import clouds, fitted, labelled
@@ -100,12 +105,26 @@ def test_wide_rows_of_mostly_zeros_are_optimal():
     assert_optimal(dataset, C=0.01)
 
 
-def test_a_whole_class_on_the_margin_is_not_factorised():
-    points = np.random.default_rng(0).normal(size=(4000, 2))
+@pytest.mark.parametrize(
+    ("features", "gamma", "cost"), [(2, 0.05, 1e-3), (2, 0.2, 1), (5, 0.05, 1e-3)]
+)
+def test_a_whole_class_may_lie_on_the_margin(features, gamma, cost):
+    points = np.random.default_rng(1).normal(size=(4000, features))
     rare_and_random = labelled(points, [0] * 3900 + [1] * 100)
-    model = assert_optimal(rare_and_random, kernel="rbf", gamma=0.05, C=1e-3)
-    assert model.training.solver == "smo"
-    assert model.training.objective == pytest.approx(2 * 100 * 1e-3)
+    model = assert_optimal(rare_and_random, kernel="rbf", gamma=gamma, C=cost)
+    assert model.training.objective == pytest.approx(2 * 100 * cost)
+
+
+@pytest.mark.parametrize("kernel", [Kernel("rbf", 0.1), Kernel("poly", 0.5, 3, 1.0)])
+def test_a_low_rank_gives_the_duals_alphas_and_a_high_one_none(kernel):
+    def alphas(dataset):
+        problem = Problem(dataset.points, 2.0 * dataset.codes - 1, np.ones(len(dataset.codes)))
+        found = low_rank_alphas(problem, Gram(kernel, dataset.points), lambda: None)
+        return found, solve_dual(problem, kernel, lambda: None).alphas
+
+    found, expected = alphas(clouds(600, features=2))
+    assert found == pytest.approx(expected, abs=1e-5)
+    assert alphas(clouds(600, features=20))[0] is None
 
 
 @pytest.mark.parametrize("settings", [{}, {"C": 10}, {"hard_margin": True}])

@@ -24,6 +24,7 @@ from separatrix.learning.solvers.certificate import (
 from separatrix.learning.solvers.dual_qp import DualProgram
 from separatrix.learning.solvers.duplicates import solve_merged
 from separatrix.learning.solvers.gram import Gram, gram_of
+from separatrix.learning.solvers.low_rank import low_rank_alphas
 from separatrix.learning.solvers.problem import OutOfPrecision, Problem, Solution
 from separatrix.learning.solvers.rounding import Point
 from separatrix.learning.solvers.smo import Screen
@@ -31,6 +32,7 @@ from separatrix.learning.solvers.smo import Screen
 _MOST_FACTORISED = 3000
 _WORTH_FACTORISING = 1600
 """With more free rows than this, a screen that converges is the quicker way to the certificate."""
+_WORTH_A_LOW_RANK = 1000
 _SCREEN_TOLERANCE = 1e-4
 _FAR_OFF = 1e-2
 _MOST_STALLS = 4
@@ -58,7 +60,7 @@ class _DualSolver:
         self.gram = gram_of(kernel, problem.points, tick)
         self.everything, self.lengths = np.arange(len(problem.signs)), self.gram.lengths()
         self.beta, self.sums = np.zeros((2, len(problem.signs)))
-        self.screen_settled, self.stalls = True, 0
+        self.screen_settled, self.rank_untried, self.stalls = True, True, 0
         self.room = 600
         """How many rows at a bound cvxopt may be given. It grows whenever it is too few."""
 
@@ -101,7 +103,14 @@ class _DualSolver:
         return bool(solver == "cvxopt" and reached and worst < max(1e-8, 100 * noise))
 
     def _next_step(self, answer: Certified, last: Solver) -> tuple[Solver, Vector]:
-        worst = answer.violations.max()
+        worst, free = answer.violations.max(), self._free_count(answer)
+        too_coarse = len(answer.violators) > free + self.room
+        is_large = free + len(answer.violators) > _WORTH_A_LOW_RANK
+        struggles = self.stalls or (is_large and (too_coarse or not self.screen_settled))
+        if struggles and self.rank_untried:
+            self.rank_untried = False
+            if (alphas := low_rank_alphas(self.problem, self.gram, self.tick)) is not None:
+                return "cvxopt", self.problem.signs * alphas
         if self._is_crowded(answer) and (self.screen_settled or worst < _SCREEN_TOLERANCE):
             gram = self.gram if self.stalls else self.gram.rough()
             return "smo", self._screen(gram, min(max(worst * 1e-4, 1e-9), _SCREEN_TOLERANCE))
@@ -111,7 +120,7 @@ class _DualSolver:
                 return "smo", self._screen(self.gram, _SCREEN_TOLERANCE)
         elif far_off > 5 and not self.stalls:
             return "smo", self._screen(self.gram.rough(), _SCREEN_TOLERANCE)
-        elif len(answer.violators) > self._free_count(answer) + self.room and self.stalls < 2:
+        elif too_coarse and self.stalls < 2:
             # The scores hardly differ, as with a tiny gamma or C, so the tolerance was too coarse.
             return "smo", self._screen(self.gram, worst * 1e-3)
         with suppress(ArithmeticError):
