@@ -32,7 +32,6 @@ class Cores:
     def __init__(self, count: int) -> None:
         self.count = count
         """How many cores to fill. It may be lowered at any time, as when other processes work."""
-        # A helper that waits for helpers of its own holds a thread but no core.
         self._helpers = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="core")
         self._working: set[int] = set()
         self._promised = 0
@@ -65,10 +64,9 @@ class Cores:
         try:
             work(recruit)
         finally:
-            self._working.discard(thread)
+            if not nested:  # a nested caller has more to do, and must find its core free
+                self._working.discard(thread)
             wait(helpers)
-            if nested:
-                self._working.add(thread)
         for helper in helpers:
             helper.result()
         return [results[index] for index in range(len(items))]
