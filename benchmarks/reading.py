@@ -16,6 +16,7 @@ import pandas as pd
 from pydantic import BaseModel
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
+from benchmarks.client import as_npy
 from benchmarks.timing import best_time, milliseconds, print_header, print_row
 from separatrix.formats.reading import Body, read_points, read_training
 from separatrix.learning.train import train
@@ -75,9 +76,7 @@ def other_cases(frame: pd.DataFrame) -> Iterator[Case]:
 
 
 def npy_body(frame: pd.DataFrame) -> Body:
-    file = io.BytesIO()
-    np.save(file, np.ascontiguousarray(frame.to_numpy()))
-    return Body(file.getvalue(), "application/x-npy")
+    return Body(*as_npy(np.ascontiguousarray(frame.to_numpy())))
 
 
 def longest_stall(function: Callable[[], object]) -> float:

@@ -1,14 +1,13 @@
 """Large fits make no rows × rows matrix. Linux keeps the peaks that show it."""
 
 import bz2
-import io
 import re
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
+from tests.calls import as_npy
 from tests.samples import clouds
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
@@ -24,11 +23,9 @@ def train_in_the_servers_own_process(start_server, content, media_type, **settin
 
 
 def test_a_million_rows_fit_in_a_gigabyte(start_server):
-    dataset, file = clouds(1_000_000, features=10, apart=0.5), io.BytesIO()
-    np.save(file, np.column_stack([dataset.points, dataset.codes]))
-    training, peak = train_in_the_servers_own_process(
-        start_server, file.getvalue(), "application/x-npy"
-    )
+    dataset = clouds(1_000_000, features=10, apart=0.5)
+    content = as_npy({"points": dataset.points, "labels": dataset.codes})
+    training, peak = train_in_the_servers_own_process(start_server, content, "application/x-npy")
     assert training["converged"]
     assert dataset.points.nbytes < peak < 1e9
 

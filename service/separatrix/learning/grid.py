@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.learning.arrays import Vector
-from separatrix.learning.dataset import Dataset
 from separatrix.learning.preparation import NEGLIGIBLE, Preparation
 from separatrix.learning.spec import SearchGrid, SvmSpec
 
@@ -23,9 +22,8 @@ class Grid(NamedTuple):
     gammas: Sequence[float | None]
 
 
-def choose_grid(dataset: Dataset, spec: SvmSpec, asked: SearchGrid) -> Grid:
+def choose_grid(prepared: Preparation, spec: SvmSpec, asked: SearchGrid) -> Grid:
     """The caller's values, and for the rest a range that suits the size of the scaled points."""
-    prepared = Preparation(dataset, spec)
     columns, scaling = prepared.columns, prepared.scaling
     variances = (columns.deviation / scaling.scale) ** 2
     costs: Sequence[float | None] = [spec.C]

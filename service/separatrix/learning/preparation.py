@@ -13,8 +13,9 @@ class Preparation:
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         self.weights = row_weights(dataset, spec)
         self.columns = ColumnStatistics(dataset.points, dataset.sample_weights)
-        self.scaling = self._asked_scaling = self.columns.scaling(scaling_method(spec))
-        self.spec = spec.model_copy(update={"scaling": scaling_method(spec)})
+        method = scaling_method(spec)
+        self.scaling = self._asked_scaling = self.columns.scaling(method)
+        self.spec = spec = spec.model_copy(update={"scaling": method})
         """With every default written out."""
         self.kernel: Kernel | None = None
         if not isinstance(spec, SvmSpec):
@@ -32,7 +33,7 @@ class Preparation:
         return 1 / spread if spread > NEGLIGIBLE else 1.0
 
     def _defaults(self, spec: SvmSpec) -> dict[str, object]:
-        values: dict[str, object] = {"scaling": scaling_method(spec)}
+        values: dict[str, object] = {}
         if not spec.hard_margin:
             values["C"] = spec.C or 1.0
         if spec.uses_folds:

@@ -14,11 +14,11 @@ from separatrix.learning.folds import Fold, Tally, deal, lone_classes
 from separatrix.learning.grid import Grid, choose_grid
 from separatrix.learning.model import Model
 from separatrix.learning.path import train_path
+from separatrix.learning.preparation import Preparation
 from separatrix.learning.progress import Checkpoint, stage
 from separatrix.learning.reports import Candidate, SearchReport
 from separatrix.learning.spec import SearchGrid, SvmSpec, scaling_method
 from separatrix.learning.train import train
-from separatrix.learning.weighting import row_weights
 from separatrix.limits import Limits
 
 Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
@@ -36,14 +36,14 @@ def search(
     # stand beside its own list, so the lists go: the report has them.
     without_lists = spec.search is True or SearchGrid(folds=asked.folds)
     spec = spec.model_copy(update={"scaling": scaling_method(spec), "search": without_lists})
-    weights = row_weights(dataset, spec)
-    grid = choose_grid(dataset, spec, asked)
+    prepared = Preparation(dataset, spec)
+    grid = choose_grid(prepared, spec, asked)
     size = len(grid.costs) * len(grid.gammas)
     limits.check("max_grid_size", size, "candidates in its search")
     folds = deal(dataset, asked.folds, spec.seed or 0)
     warnings = _lone_class_warnings(dataset, folds)
     tally = Tally(stage(checkpoint, 0, _SHARE_BEFORE_REFIT), size * len(folds))
-    candidates = _Trials(dataset, spec, grid, folds, weights, tally).run(spread)
+    candidates = _Trials(dataset, spec, grid, folds, prepared.weights, tally).run(spread)
     refit = stage(checkpoint, _SHARE_BEFORE_REFIT, 1)
     model, best = _train_best(dataset, spec, candidates, refit, limits)
     report = SearchReport(folds=len(folds), candidates=candidates, best=best)

@@ -133,8 +133,7 @@ class _DualSolver:
             solved = min(rows, _MOST_FACTORISED // 2)
             return 1e6 + solved**3 / 8 + 120 * solved**2 + 4 * rows**2 * gram.entry_cost
 
-        bound = self.problem.signs * self.problem.costs
-        screen = Screen(np.minimum(bound, 0), np.maximum(bound, 0), self.beta.copy(), self.tick)
+        screen = Screen(*self.problem.bounds, self.beta.copy(), self.tick)
         self.screen_settled = screen.run(gram, self.problem.signs - self.sums, tolerance, patience)
         return screen.beta
 
@@ -149,11 +148,8 @@ class _DualSolver:
 
     def _undecided(self, answer: Certified) -> Indices:
         """The free rows, the violators and the rows nearly so; the worst, if they are too many."""
-        violations, free, free_count = (
-            answer.violations,
-            self._free(answer),
-            self._free_count(answer),
-        )
+        violations, free = answer.violations, self._free(answer)
+        free_count = int(np.count_nonzero(free))
         needed = int(np.count_nonzero(free | (violations > 0)))
         near = int(np.count_nonzero(violations > -3 * violations.max()))
         spare = needed // 8 + 20 if self.screen_settled else needed + 200

@@ -67,7 +67,7 @@ def _screen(problem: Problem, points: Rows, tick: Callable[[], None]) -> tuple[P
 def _screen_in_the_dual(problem: Problem) -> Point | None:
     """One compiled call, where Newton's method is many. Uneven columns keep it from settling."""
     signs, rows, beta = problem.signs, np.arange(len(problem.signs)), np.zeros(len(problem.signs))
-    lower, upper = np.minimum(signs * problem.costs, 0), np.maximum(signs * problem.costs, 0)
+    lower, upper = problem.bounds
     gram, limit = problem.points @ problem.points.T, 3 * len(rows) + 200
     if optimise(gram, rows, beta, lower, upper, signs, 0.0, _DUAL_TOLERANCE, limit)[2] == limit:
         return None

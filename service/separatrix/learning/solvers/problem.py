@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from separatrix.learning.arrays import Indices, Matrix, Vector
 from separatrix.learning.reports import PairReport
 
@@ -18,6 +20,12 @@ class Problem:
     @property
     def is_hard(self) -> bool:
         return math.isinf(self.costs[0])
+
+    @property
+    def bounds(self) -> tuple[Vector, Vector]:
+        """The lowest and the highest βᵢ = yᵢαᵢ."""
+        signed = self.signs * self.costs
+        return np.minimum(signed, 0), np.maximum(signed, 0)
 
 
 @dataclass(frozen=True, eq=False)
