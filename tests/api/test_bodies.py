@@ -126,3 +126,9 @@ def test_public_files_that_need_a_word_are_refused(client, data_dir):
     unclear = client.post("/v1/models", **raw((data_dir / "penguins.csv").read_bytes(), CSV))
     assert unclear.status_code == 422
     assert "'species', 'island'" in unclear.json()["detail"]
+
+
+def test_a_column_of_lists_is_not_described_as_empty(client):
+    reply = client.post("/v1/columns", json={"records": [{"a": 1, "tags": ["x"]}]})
+    assert reply.status_code == 422
+    assert "records[0], column 'tags' is a list" in reply.json()["detail"]

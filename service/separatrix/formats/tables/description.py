@@ -3,10 +3,11 @@
 from separatrix.formats.options import ReadingOptions
 from separatrix.formats.request import Columns, ColumnSummary
 from separatrix.formats.tables.roles import column_kinds, distinct_count, guess_label
-from separatrix.formats.tables.table import Table
+from separatrix.formats.tables.table import Table, refuse_nested
 
 
 def describe(table: Table, options: ReadingOptions) -> Columns:
+    refuse_nested(table.columns)
     kinds = column_kinds(table, options)
     guess = guess_label(table, kinds)
     summaries = [
