@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matplotlib.path import Path
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC
 
@@ -140,3 +141,28 @@ def test_a_weight_is_as_good_as_repeating_the_row(client, kernel, scaling, seed)
     repeated = Trained(client, points[rows], codes[rows], kernel, **settings)
     assert repeated.scores() == close(weighted.scores())
     assert np.bincount(rows, repeated.alphas(), len(codes)) == close(weighted.alphas())
+
+
+@every_kernel
+@pytest.mark.parametrize("classes", [2, 3])
+def test_paths_and_regions_agree_with_predict(client, kernel, classes, seed):
+    model = Trained(client, *sample(seed, classes=range(classes)), kernel)
+    window = {"x_min": -4, "x_max": 4, "y_min": -4, "y_max": 4}
+    drawn = client.get(f"{model.path}/boundary", params=window).json()
+
+    def in_the_slice(places):
+        return np.column_stack([places, np.full(len(places), drawn["at"][2])])
+
+    places = QUERIES[:, :2]
+    if classes == 2:  # between its vertices a path is straight, and a kernel's boundary is not
+        places = places[np.abs(model.scores(in_the_slice(places))) > 1e-4]
+    owners = [[] for _ in places]
+    assert len(places) > 50
+    for region in drawn["regions"]:
+        rings = [ring for polygon in region["polygons"] for ring in polygon]
+        for row in np.flatnonzero(sum(Path(ring).contains_points(places) for ring in rings) % 2):
+            owners[row].append(region["label"])
+    assert owners == [[label] for label in model.predict(in_the_slice(places))["labels"]]
+    assert drawn["paths"]
+    for path in drawn["paths"] if classes == 2 else ():
+        assert model.scores(in_the_slice(path["points"])) == close(path["level"])
