@@ -10,9 +10,9 @@ from pydantic import TypeAdapter
 
 from benchmarks.data import Labelled, as_dataset, generated, load, words
 from benchmarks.timing import best_time, milliseconds, peak_memory, print_header, print_row
+from separatrix.core.spec import Spec
 from separatrix.errors import SeparatrixError
-from separatrix.learning.fit import fit
-from separatrix.learning.spec import Spec
+from separatrix.training.fit import fit
 
 PATIENCE = 60
 RBF = {"kernel": "rbf", "gamma": "scale"}

@@ -22,8 +22,8 @@ class Prepared:
 def separatrix(points: np.ndarray, codes: np.ndarray, settings: Settings) -> Prepared:
     from pydantic import TypeAdapter
 
-    from separatrix.learning.fit import fit
-    from separatrix.learning.spec import Spec
+    from separatrix.core.spec import Spec
+    from separatrix.training.fit import fit
 
     def checked_fit() -> Any:
         assert np.isfinite(points.sum())  # the peers check their input inside `fit` too

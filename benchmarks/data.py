@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits, load_svmlight_file, make_classification, make_moons
 
-from separatrix.learning.dataset import Dataset
+from separatrix.core.dataset import Dataset
 
 Labelled = tuple[np.ndarray, np.ndarray]
 

@@ -18,9 +18,9 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from benchmarks.client import as_npy
 from benchmarks.timing import best_time, milliseconds, print_header, print_row
-from separatrix.formats.reading import Body, read_points, read_training
-from separatrix.learning.train import train
 from separatrix.limits import DEFAULT_LIMITS
+from separatrix.readers.reading import Body, read_points, read_training
+from separatrix.training.train import train
 
 ROWS, FEATURES = 100_000, 20
 JSON = "application/json"

@@ -13,10 +13,10 @@ from sklearn.svm import SVC
 
 from benchmarks.data import Labelled, as_dataset, load
 from benchmarks.timing import best_time, geometric_mean, milliseconds, print_header, print_row
-from separatrix.learning.fit import fit
-from separatrix.learning.folds import deal
-from separatrix.learning.spec import SvmSpec
-from separatrix.learning.threads import cores
+from separatrix.core.spec import SvmSpec
+from separatrix.native.threads import cores
+from separatrix.training.fit import fit
+from separatrix.training.folds import deal
 
 SEARCHES = [  # data, rows, kernel
     ("svmguide1", 200, "rbf"),

@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import TypeAdapter
 
-from separatrix.learning.dataset import Dataset
-from separatrix.learning.fit import fit
-from separatrix.learning.spec import Spec
+from separatrix.core.dataset import Dataset
+from separatrix.core.spec import Spec
+from separatrix.training.fit import fit
 
 SPEC = TypeAdapter(Spec)
 

@@ -5,7 +5,7 @@ import sys
 import httpx
 import pytest
 
-from separatrix.api.access import Access
+from separatrix.api.http.access import Access
 from separatrix.errors import ForeignHost
 from separatrix.settings import Settings
 from tests.calls import ASYNC, FOUR_POINTS, model_ids, predict, refusal, submit, train

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.formats.bodies import CSV, JSON, LIBSVM, NPY, npy_bytes
+from tests.readers.bodies import CSV, JSON, LIBSVM, NPY, npy_bytes
 
 POINTS, LABELS = [[1, 1], [2, 2], [4, 4], [5, 5]], [0, 0, 1, 1]
 TABLE = np.column_stack([POINTS, LABELS])

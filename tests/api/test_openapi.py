@@ -5,8 +5,8 @@ from pathlib import Path
 import jsonschema_rs
 import pytest
 
-from separatrix.formats.media import MEDIA_TYPES
-from separatrix.formats.options import SPEC_SETTINGS, ReadingOptions
+from separatrix.readers.media import MEDIA_TYPES
+from separatrix.readers.options import SPEC_SETTINGS, ReadingOptions
 from tests.calls import XOR, noisy, submit, train
 
 DOCUMENT = json.loads((Path(__file__).parents[2] / "openapi/openapi.json").read_text())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from separatrix.api.problems import ERRORS_BY_STATUS
+from separatrix.api.http.problems import ERRORS_BY_STATUS
 from separatrix.errors import SeparatrixError
 from tests.calls import FOUR_POINTS, XOR, model_ids, predict, refusal, train
 from tests.servers import wait_until

@@ -41,7 +41,10 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
     source = CHECKOUT / "service"
     files = [path for path in source.rglob("*.*") if "__pycache__" not in path.parts]
     expected = {path.relative_to(source).as_posix() for path in files}
-    assert {"separatrix/api/static/index.html", "separatrix/storage/migrations/env.py"} < expected
+    assert {
+        "separatrix/api/playground/index.html",
+        "separatrix/storage/migrations/env.py",
+    } < expected
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 

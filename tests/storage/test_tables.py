@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine, func, select
 
 from separatrix.errors import CannotStart, StorageFull
-from separatrix.formats.reading import Body
+from separatrix.readers.reading import Body
 from separatrix.storage import tables
 from separatrix.storage.cache import ModelCache
 from separatrix.storage.database import Database

@@ -15,22 +15,14 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from separatrix import logs
-from separatrix.api import (
-    geometry,
-    jobs,
-    models,
-    openapi,
-    operations,
-    predictions,
-    preview,
-    training,
-)
-from separatrix.api.gate import Gate
+from separatrix.api import openapi
+from separatrix.api.http.gate import Gate
+from separatrix.api.http.problems import internal_error, problem_response
+from separatrix.api.http.shortcut import Shortcut
 from separatrix.api.inference import routes as inference
 from separatrix.api.pages import add_playground
-from separatrix.api.problems import internal_error, problem_response
+from separatrix.api.routes import geometry, jobs, models, operations, predictions, preview, training
 from separatrix.api.services import Services
-from separatrix.api.shortcut import Shortcut
 from separatrix.errors import MethodNotAllowed, NotFound, SeparatrixError
 from separatrix.settings import Settings
 

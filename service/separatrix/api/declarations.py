@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import BaseModel
 from starlette.responses import Response
 
-from separatrix.api import problems
-from separatrix.formats.media import MEDIA_TYPES
+from separatrix.api.http import problems
+from separatrix.readers.media import MEDIA_TYPES
 from separatrix.serialising import to_json
 
 Json = dict[str, Any]

@@ -9,8 +9,8 @@ from fastapi import FastAPI
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from separatrix.api.access import is_open
 from separatrix.api.declarations import SCHEMAS, Json
+from separatrix.api.http.access import is_open
 from separatrix.storage.tables import ID_PATTERN
 
 _ID = {

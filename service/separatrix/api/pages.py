@@ -24,7 +24,7 @@ class _Files(StaticFiles):
 
 
 def add_playground(api: FastAPI) -> None:
-    files = _Files(directory=Path(__file__).parent / "static", check_dir=False)
+    files = _Files(directory=Path(__file__).parent / "playground", check_dir=False)
 
     @api.get("/", include_in_schema=False)
     async def playground(request: Request) -> Response:

@@ -1,12 +1,12 @@
-"""The JSON bodies, for OpenAPI. `formats.reading` reads them, without building these."""
+"""The JSON bodies, for OpenAPI. `readers.reading` reads them, without building these."""
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from separatrix.api.declarations import file_body, json_body, query
-from separatrix.formats.options import QUERY_OPTIONS, ReadingOptions
-from separatrix.learning.columns import DateOrder, DecimalMark, MissingPolicy
-from separatrix.learning.dataset import Label
-from separatrix.learning.spec import NotNegative, PerceptronSpec, SvmSpec
+from separatrix.core.columns import DateOrder, DecimalMark, MissingPolicy
+from separatrix.core.dataset import Label
+from separatrix.core.spec import NotNegative, PerceptronSpec, SvmSpec
+from separatrix.readers.options import QUERY_OPTIONS, ReadingOptions
 
 
 class _Schema(BaseModel):

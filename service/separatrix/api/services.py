@@ -9,8 +9,8 @@ from typing import cast
 
 from starlette.requests import Request
 
+from separatrix.api.http.uploads import UploadBudget
 from separatrix.api.signals import exit_with_supervisor, on_exit_signal
-from separatrix.api.uploads import UploadBudget
 from separatrix.errors import NotFound, ShuttingDown, StorageFull, StorageUnavailable
 from separatrix.jobs.matrices import MatrixBudget
 from separatrix.jobs.trainer import Trainer

@@ -11,16 +11,16 @@ from typing import Any
 
 from distributed import Client, KilledWorker, Status, get_worker, wait, worker_client
 
+from separatrix.core.progress import Checkpoint
+from separatrix.documents.packed import pack
 from separatrix.errors import ClusterUnavailable, SeparatrixError
-from separatrix.formats.packed import pack
-from separatrix.formats.reading import read_training
 from separatrix.jobs.failures import worker_lost
-from separatrix.learning.fit import fit
-from separatrix.learning.progress import Checkpoint
-from separatrix.learning.threads import allowed_cores, cores
 from separatrix.limits import Limits
+from separatrix.native.threads import allowed_cores, cores
+from separatrix.readers.reading import read_training
 from separatrix.storage.jobs import Order
 from separatrix.storage.tables import new_id
+from separatrix.training.fit import fit
 
 _PROGRESS_TOPIC = "separatrix-progress"
 _LEAVING = (Status.closing, Status.closed)

@@ -13,13 +13,13 @@ from typing import Any
 
 import pebble
 
-from separatrix.formats.packed import pack
-from separatrix.formats.reading import read_training
+from separatrix.documents.packed import pack
 from separatrix.jobs.failures import worker_lost
-from separatrix.learning.fit import fit
-from separatrix.learning.threads import allowed_cores, cores
 from separatrix.limits import Limits
+from separatrix.native.threads import allowed_cores, cores
+from separatrix.readers.reading import read_training
 from separatrix.storage.jobs import Order
+from separatrix.training.fit import fit
 
 _POLL_SECONDS = 0.1
 _NICENESS = 10  # requests come first

@@ -6,12 +6,12 @@ from functools import partial
 from time import thread_time
 
 from separatrix.errors import SeparatrixError
-from separatrix.formats.reading import read_training
 from separatrix.jobs.matrices import MatrixBudget
-from separatrix.learning.fit import fit
-from separatrix.learning.threads import allowed_cores
 from separatrix.limits import Limits
+from separatrix.native.threads import allowed_cores
+from separatrix.readers.reading import read_training
 from separatrix.storage.jobs import Order, Result
+from separatrix.training.fit import fit
 
 _ALWAYS_QUICK_SECONDS = 0.1
 _NEVER_QUICK_CELLS = 30_000_000  # and running out of memory must not take the server along

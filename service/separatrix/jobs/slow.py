@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from separatrix.core.model import Model
+from separatrix.core.progress import Checkpoint, unwatched
+from separatrix.documents.packed import unpack
 from separatrix.errors import WorkerLost
-from separatrix.formats.packed import unpack
 from separatrix.jobs.failures import out_of_time, worker_lost
 from separatrix.jobs.processes import Processes
-from separatrix.learning.model import Model
-from separatrix.learning.progress import Checkpoint, unwatched
-from separatrix.learning.threads import allowed_cores
+from separatrix.native.threads import allowed_cores
 from separatrix.settings import Settings
 from separatrix.storage.jobs import Order
 

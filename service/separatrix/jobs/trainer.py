@@ -2,13 +2,13 @@
 
 import asyncio
 
+from separatrix.core.model import Model
 from separatrix.errors import SeparatrixError
 from separatrix.jobs.dispatcher import Dispatcher
 from separatrix.jobs.failures import queue_full
 from separatrix.jobs.matrices import MatrixBudget
 from separatrix.jobs.quick import QuickLane
 from separatrix.jobs.slow import SlowLane
-from separatrix.learning.model import Model
 from separatrix.settings import Settings
 from separatrix.storage.jobs import JobRow, JobTable, Order
 from separatrix.storage.receipts import Receipt

@@ -6,8 +6,8 @@ from time import monotonic
 
 from cachetools import LRUCache
 
+from separatrix.core.model import Model
 from separatrix.errors import StorageUnavailable
-from separatrix.learning.model import Model
 from separatrix.storage.models import ModelTable, StoredModel
 from separatrix.storage.receipts import Receipt
 

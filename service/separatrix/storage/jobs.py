@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Row, cast, extract, func, select
 
+from separatrix.core.model import Model
+from separatrix.documents.packed import pack
 from separatrix.errors import JobFinished, NotFound, SeparatrixError
-from separatrix.formats.packed import pack
-from separatrix.formats.reading import Body
-from separatrix.learning.model import Model
+from separatrix.readers.reading import Body
 from separatrix.storage.database import Database
 from separatrix.storage.models import insert_model
 from separatrix.storage.pages import read_page

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, select
 
+from separatrix.core.model import Model
+from separatrix.documents.packed import pack, unpack
+from separatrix.documents.schema import ModelDocument
 from separatrix.errors import NotFound
-from separatrix.formats.media import Content
-from separatrix.formats.packed import pack, unpack
-from separatrix.formats.schema import ModelDocument
-from separatrix.learning.model import Model
+from separatrix.readers.media import Content
 from separatrix.serialising import to_json
 from separatrix.storage.database import Database
 from separatrix.storage.pages import read_page

@@ -7,7 +7,7 @@ from functools import cache
 
 from sqlalchemy import Connection, Executable, Table, bindparam, select
 
-from separatrix.formats.media import Content
+from separatrix.readers.media import Content
 
 _PIECE_BYTES = 2**20
 

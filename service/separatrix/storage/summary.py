@@ -2,10 +2,10 @@
 
 from typing_extensions import TypedDict
 
-from separatrix.learning.dataset import Label
-from separatrix.learning.model import Model
-from separatrix.learning.reports import Training
-from separatrix.learning.spec import Spec
+from separatrix.core.dataset import Label
+from separatrix.core.model import Model
+from separatrix.core.reports import Training
+from separatrix.core.spec import Spec
 
 
 class Identity(TypedDict):

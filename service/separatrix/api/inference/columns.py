@@ -7,14 +7,14 @@ import orjson
 
 from separatrix.api.inference.inputs import unpack_binary, wrong_count
 from separatrix.api.inference.request import Tensor
+from separatrix.core.model import Model
 from separatrix.errors import InvalidData, MalformedBody
-from separatrix.formats.json_text import parse_json
-from separatrix.formats.reading import Body, read_points
-from separatrix.formats.request import Warn
-from separatrix.formats.wording import counted, kind_of, quoted
-from separatrix.learning.arrays import Matrix
-from separatrix.learning.model import Model
 from separatrix.limits import Limits
+from separatrix.native.arrays import Matrix
+from separatrix.readers.json_text import parse_json
+from separatrix.readers.reading import Body, read_points
+from separatrix.readers.request import Warn
+from separatrix.wording import counted, kind_of, quoted
 
 _MOST_COLUMN_CELLS = 1_000_000  # each becomes a Python object
 

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from separatrix.api.inference.request import Tensor
 from separatrix.api.inference.schemas import Datatype, TensorMetadata
+from separatrix.core.dataset import check_points
+from separatrix.core.model import Model
 from separatrix.errors import InvalidData
-from separatrix.formats.json_text import parse_json
-from separatrix.formats.media import PIECE
-from separatrix.formats.reading import Body, read_points
-from separatrix.formats.wording import counted, kind_of, quoted
-from separatrix.learning.arrays import Matrix, Vector
-from separatrix.learning.dataset import check_points
-from separatrix.learning.model import Model
 from separatrix.limits import Limits
+from separatrix.native.arrays import Matrix, Vector
+from separatrix.readers.json_text import parse_json
+from separatrix.readers.media import PIECE
+from separatrix.readers.reading import Body, read_points
+from separatrix.wording import counted, kind_of, quoted
 
 _DTYPES: dict[Datatype, str] = {
     "BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8",

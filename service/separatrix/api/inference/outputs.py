@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from starlette.responses import Response
 
+from separatrix.api.http.replies import json_reply
 from separatrix.api.inference.request import JSON_LENGTH
 from separatrix.api.inference.schemas import Datatype, InferenceRequest, TensorMetadata
-from separatrix.api.replies import json_reply
+from separatrix.core.dataset import Label
+from separatrix.core.model import Model, Prediction
 from separatrix.errors import InvalidSetting
-from separatrix.formats.wording import listed, quoted
-from separatrix.learning.dataset import Label
-from separatrix.learning.model import Model, Prediction
 from separatrix.serialising import long_array, to_json
+from separatrix.wording import listed, quoted
 
 _DATATYPES: dict[str, Datatype] = {"b": "BOOL", "i": "INT64", "f": "FP64", "O": "BYTES"}
 

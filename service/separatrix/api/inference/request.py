@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from separatrix.api.inference.schemas import InferenceRequest, InputTensor
 from separatrix.errors import InvalidData, LimitExceeded, MalformedBody
-from separatrix.formats.wording import quoted
+from separatrix.wording import quoted
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 

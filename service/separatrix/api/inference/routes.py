@@ -11,18 +11,18 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from separatrix.api import declarations as declare
-from separatrix.api.bodies import header, read_bytes
+from separatrix.api.http.bodies import header, read_bytes
+from separatrix.api.http.replies import json_reply
 from separatrix.api.inference import schemas
 from separatrix.api.inference.columns import read_columns
 from separatrix.api.inference.inputs import describe_inputs, is_matrix, read_matrix
 from separatrix.api.inference.outputs import describe_outputs, tensor_reply, wanted_outputs
 from separatrix.api.inference.request import JSON_LENGTH, Tensor, read_request
-from separatrix.api.predictions import checked_prediction, is_cheap
-from separatrix.api.replies import json_reply
+from separatrix.api.routes.predictions import checked_prediction, is_cheap
 from separatrix.api.services import find_model, services
-from separatrix.formats.media import PIECE
-from separatrix.learning.model import Model
+from separatrix.core.model import Model
 from separatrix.limits import Limits
+from separatrix.readers.media import PIECE
 
 router = APIRouter(tags=["Open Inference Protocol"])
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from separatrix.learning.dataset import Label
+from separatrix.core.dataset import Label
 
 Datatype = Literal[
     "BOOL", "BYTES", "FP16", "FP32", "FP64",

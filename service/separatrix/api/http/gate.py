@@ -1,0 +1,96 @@
+"""What every request passes through: an ID, CORS, access, errors, metrics and a line in the log.
+
+It is one plain ASGI layer, because a prediction takes less time than a stack of middleware.
+"""
+
+import random
+import re
+from time import perf_counter
+
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from separatrix import logs
+from separatrix.api import metrics
+from separatrix.api.http.access import LOCAL_ORIGINS, Access
+from separatrix.api.http.problems import internal_error, problem_response
+from separatrix.errors import ForeignOrigin, SeparatrixError
+from separatrix.settings import Settings
+
+_CLIENT_LEFT = 499
+_is_request_id = re.compile(rb"[\w.:-]{1,128}").fullmatch
+_EXPOSED = ["Location", "Retry-After", "X-Request-ID", "Content-Disposition", "Preference-Applied"]
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._access = Access(settings)
+        self._logs_requests = settings.log_level == "info"
+        self._with_cors = CORSMiddleware(
+            self._answer,
+            allow_origins=self._access.origins,
+            allow_origin_regex=LOCAL_ORIGINS,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=_EXPOSED,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, headers, state = perf_counter(), dict(scope["headers"]), scope["state"]
+        state["headers"], request_id = headers, _request_id(headers)
+        logs.request_id.set(request_id.decode())
+
+        async def send_marked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                state["status"] = message["status"]
+                marks = (b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")
+                message["headers"] = [*message["headers"], *marks]
+            await send(message)
+
+        try:
+            await self._admit(scope, headers)(scope, receive, send_marked)
+        finally:
+            if "upload_room" in state:
+                state["services"].uploads.give_back(state["upload_room"])
+            self._record(scope, state.get("status", _CLIENT_LEFT), perf_counter() - started)
+
+    def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> ASGIApp:
+        """Note the owner or the refusal, which is sent from inside CORS so a page can read it."""
+        state = scope["state"]
+        try:
+            state["owner"] = self._access.admit(scope["method"], scope["path"], headers)
+        except ForeignOrigin as error:
+            return problem_response(error, scope)
+        except SeparatrixError as error:
+            state["refusal"] = problem_response(error, scope)
+        return self._with_cors if b"origin" in headers else self._answer
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await scope["state"].get("refusal", self._app)(scope, receive, send)
+        except ClientDisconnect:
+            pass
+        except SeparatrixError as error:
+            await problem_response(error, scope)(scope, receive, send)
+        except Exception as error:
+            logs.write("error", "A request failed", **logs.describe(error))
+            if "status" not in scope["state"]:
+                await problem_response(internal_error(), scope)(scope, receive, send)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        """The route's pattern stands for the path, which holds IDs and whatever a client sent."""
+        method, route = scope["method"], getattr(scope.get("route"), "path", "unmatched")
+        metrics.observe(method, route, status, seconds)
+        if self._logs_requests:
+            ms = round(seconds * 1000, 2)
+            logs.write_soon("info", "request", method=method, route=route, status=status, ms=ms)
+
+
+def _request_id(headers: dict[bytes, bytes]) -> bytes:
+    sent = headers.get(b"x-request-id")
+    return sent if sent and _is_request_id(sent) else b"%016x" % random.getrandbits(64)

@@ -1,0 +1,1 @@
+"""Points, datasets, settings and models. It predicts, and imports no solver."""

@@ -1,0 +1,153 @@
+"""Checks between the parts of an imported document. Compiled code trusts whatever passes them."""
+
+from collections.abc import Sequence
+from math import comb
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separatrix.core.spec import PerceptronSpec, SvmSpec
+from separatrix.documents.schema import DocumentSupport, ModelDocument
+from separatrix.errors import InvalidDocument
+from separatrix.limits import Limits
+
+
+def invalid(place: str, fault: str) -> InvalidDocument:
+    return InvalidDocument(
+        f"The model can't be imported because of `{place}`: {fault}. Correct that, or export the "
+        "model again.",
+        field=place,
+    )
+
+
+def check_document(document: ModelDocument, limits: Limits) -> None:
+    limits.check("max_classes", len(document.classes), "classes")
+    _check_classes(document.classes, trained=document.settings is not None)
+    _check_parts(document)
+    lengths = _axis_lengths(document)
+    for rows in ("vectors", "sampled rows"):
+        limits.check_shape(lengths.get(rows, 0), lengths["features"])
+    _check_columns(document, lengths["features"])
+    _check_kernel_settings(document)
+    _check_values(document)
+    if document.support:
+        _check_support(document.support)
+    _check_overflow(document)
+
+
+def _require(holds: object, place: str, fault: str) -> None:
+    if not holds:
+        raise invalid(place, fault)
+
+
+def _require_each(holds: NDArray[np.bool_], place: str, fault: str) -> None:
+    if not holds.all():
+        position = np.unravel_index(holds.argmin(), holds.shape)
+        raise invalid(place + "".join(f"[{index}]" for index in position), fault)
+
+
+def _check_classes(classes: Sequence[Any], trained: bool) -> None:
+    kinds = {float if type(label) is int else type(label) for label in classes}
+    _require(len(kinds) == 1, "classes", "they must be all strings, all numbers or all booleans")
+    _require(len(set(classes)) == len(classes), "classes", "a class is listed twice")
+    in_order = list(classes) == sorted(classes)
+    _require(in_order or not trained, "classes", "a trained model's classes are sorted")
+
+
+def _check_parts(document: ModelDocument) -> None:
+    """The settings say which parts there are. A model without settings is only its weights."""
+    spec = document.settings
+    kernel = isinstance(spec, SvmSpec) and spec.kernel != "linear"
+    for place, expected in {
+        "linear": not kernel,
+        "kernel": kernel,
+        "support": isinstance(spec, SvmSpec),
+        "history": isinstance(spec, PerceptronSpec) and spec.history and document.history,
+        "calibration": spec and spec.probability,
+        "search": spec and spec.search,
+        "sketch": spec,
+        "training": spec,
+        "pairs": spec,
+    }.items():
+        fault = "`settings` call for it" if expected else "`settings` don't call for it"
+        _require(bool(getattr(document, place)) == bool(expected), place, fault)
+
+
+def _axis_lengths(document: ModelDocument) -> dict[str, int]:
+    count = len(document.classes)
+    lengths = {"classes": count, "other classes": count - 1, "pairs": comb(count, 2)}
+    sources = dict.fromkeys(lengths, "classes")
+    reports = len(document.pairs)
+    _require(reports in (0, lengths["pairs"]), "pairs", f"there must be {lengths['pairs']}")
+    for place, declared, array in document.arrays():
+        for axis, length in zip(declared.axes, array.shape, strict=True):
+            expected, source = lengths.setdefault(axis, length), sources.setdefault(axis, place)
+            _require(length, place, "it is empty")
+            fault = f"it has {length:,} {axis}, and by `{source}` there are {expected:,}"
+            _require(length == expected, place, fault)
+        if declared.whole:
+            _require_each(array >= 0, place, "it is negative")
+        if declared.below:
+            bound = lengths[declared.below]
+            _require_each(array < bound, place, f"there are only {bound} {declared.below}")
+    return lengths
+
+
+def _check_columns(document: ModelDocument, features: int) -> None:
+    made = document.input and document.input.n_features
+    fault = f"they make {made} features, and the model takes {features:,}"
+    _require(made in (None, features), "input.columns", fault)
+    if (names := document.feature_names) is not None:
+        fault = f"it has {len(names):,} names for {features:,} features"
+        _require(len(names) == features, "feature_names", fault)
+
+
+def _check_kernel_settings(document: ModelDocument) -> None:
+    if (kernel := document.kernel) and isinstance(spec := document.settings, SvmSpec):
+        for place, value, setting in [
+            ("kernel.name", kernel.name, spec.kernel),
+            ("kernel.gamma", kernel.gamma, spec.gamma),
+            ("kernel.degree", kernel.degree, spec.degree or 1),
+            ("kernel.coef0", kernel.coef0, spec.coef0 or 0),
+        ]:
+            _require(setting in (value, "scale"), place, "it differs from `settings`")
+
+
+def _check_values(document: ModelDocument) -> None:
+    if kernel := document.kernel:
+        _require_each(kernel.scale > 0, "kernel.scale", "it must be positive")
+    if calibration := document.calibration:
+        _require_each(calibration.slopes >= 0, "calibration.slopes", "it is negative")
+    if sketch := document.sketch:
+        _require_each(sketch.lowest <= sketch.highest, "sketch.lowest", "it is above `highest`")
+    if history := document.history:
+        _require_each(history.epochs >= 1, "history.epochs", "epochs count from 1")
+        _require_each(np.diff(history.pairs, prepend=0) >= 0, "history.pairs", "it is out of order")
+    if search := document.search:
+        _require(search.best in search.candidates, "search.best", "it is not a candidate")
+
+
+def _check_support(support: DocumentSupport) -> None:
+    _require_each(np.diff(support.rows, prepend=-1) > 0, "support.rows", "it is out of order")
+    _require_each(support.alphas >= 0, "support.alphas", "it is negative")
+    _require_each(support.alphas.max(axis=1) > 0, "support.alphas", "it supports no pair")
+
+
+def _check_overflow(document: ModelDocument) -> None:
+    """JSON's numbers are all finite, but what is derived from them need not be."""
+    derived: dict[str, NDArray[np.float64]] = {}
+    with np.errstate(over="ignore", invalid="ignore"):
+        if linear := document.linear:
+            if document.settings is None:  # training on tiny points may give larger ones
+                derived["linear.weights"] = np.square(linear.weights).sum(axis=1)
+            derived["linear.intercepts"] = linear.intercepts - linear.weights @ linear.origin
+        if (kernel := document.kernel) and (support := document.support):
+            scaled = (support.points - kernel.offset) / kernel.scale
+            reach = kernel.gamma * np.einsum("ij,ij->i", scaled, scaled) + kernel.coef0
+            derived["support.points"] = reach**kernel.degree
+            derived["support.alphas"] = support.alphas.sum(axis=1).cumsum()
+        if sketch := document.sketch:
+            derived["sketch.highest"] = 2 * (sketch.highest - sketch.lowest)
+    for place, values in derived.items():
+        _require_each(np.isfinite(values), place, "it is too large to compute with")

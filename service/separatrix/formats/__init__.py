@@ -1,1 +1,0 @@
-"""Bytes to datasets, and models to bytes."""

@@ -1,1 +1,0 @@
-"""Arrays in, model out. Nothing here knows of HTTP, files or storage."""

@@ -1,0 +1,1 @@
+"""Compiling, SIMD and threads: the only code that touches numba's internals."""

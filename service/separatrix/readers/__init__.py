@@ -1,0 +1,1 @@
+"""Bytes to a dataset: JSON, npy, LIBSVM and tables."""

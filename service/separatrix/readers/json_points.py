@@ -1,0 +1,160 @@
+"""The JSON lists `points`, `labels` and `sample_weights`."""
+
+import math
+from typing import Any
+
+import numpy as np
+import simdjson
+
+from separatrix.core.dataset import Label, check_points
+from separatrix.errors import InvalidData
+from separatrix.limits import Limits
+from separatrix.native.arrays import Matrix, Vector
+from separatrix.readers.json_text import JsonList, Piece
+from separatrix.readers.labels import Labels, check_class_count, sorted_labels
+from separatrix.readers.media import PIECE, Content
+from separatrix.wording import counted, kind_of
+
+_NOT_NUMBERS = (ValueError, TypeError, RuntimeError, LookupError, AttributeError)
+_FASTER_IN_NUMPY = 8192
+_LABEL_TYPES: list[set[type]] = [{str}, {bool}, {int, float}]
+
+
+def plain_points(content: Content, limits: Limits) -> Matrix | None:
+    """The short way through a small `{"points": …}` with nothing wrong in it; otherwise None."""
+    if len(content) > 8 * PIECE:
+        return None
+    text = bytes(content)
+    try:
+        document: Any = simdjson.Parser().parse(text)
+        points = _rectangle(document["points"], text) if len(document) == 1 else None
+    except _NOT_NUMBERS:
+        return None
+    if points is None:
+        return None
+    limits.check_shape(*points.shape)
+    return check_points(points, _place)
+
+
+def read_matrix(field: object, limits: Limits) -> Matrix:
+    rows = as_list(field, "points", "rows, such as [[1, 2], [3, 4]]")
+    width = _first_width(rows.pieces[0])
+    limits.check_shape(len(rows), width)
+    points = np.empty((len(rows), width))
+    parser = simdjson.Parser()
+    for piece in rows.pieces:
+        block = _quick_block(parser, piece.text)
+        if block is not None and block.shape == points[piece.rows].shape:
+            points[piece.rows] = block
+        else:
+            items = enumerate(piece.items(), piece.rows.start)
+            points[piece.rows] = [_row(item, row, width) for row, item in items]
+    return check_points(points, _place)
+
+
+def read_labels(field: object, rows: int, limits: Limits) -> Labels:
+    labels = as_list(field, "labels", "labels, one for each row of points")
+    if len(labels) != rows:
+        raise InvalidData(
+            f"There are {counted(rows, 'row')} in points and {counted(len(labels), 'label')} in "
+            "labels. The lengths must match: send one label for each row."
+        )
+    codes = np.empty(rows, np.int64)
+    seen: dict[Label, int] = {}
+    for piece in labels.pieces:
+        items = piece.items()
+        _check_types(items, next(iter(seen), items[0]), piece.rows.start)
+        for label in dict.fromkeys(items):
+            seen.setdefault(label, len(seen))
+        check_class_count(sum(label == label for label in seen), limits)  # NaN has its own error
+        codes[piece.rows] = np.fromiter(map(seen.__getitem__, items), np.int64, len(items))
+    return sorted_labels(list(seen), codes, "labels[{}]".format, limits)
+
+
+def read_weights(field: object) -> Vector:
+    if isinstance(field, list):  # from the query
+        return np.array(_numbers(field, "sample_weights", 0), np.float64)
+    pieces = as_list(field, "sample_weights", "numbers, one for each row").pieces
+    return np.concatenate([_numbers(p.items(), "sample_weights", p.rows.start) for p in pieces])
+
+
+def as_list(field: object, name: str, holding: str) -> JsonList:
+    if isinstance(field, JsonList) and len(field):
+        return field
+    found = "empty" if isinstance(field, JsonList) else kind_of(field)
+    raise InvalidData(
+        f"{name} is {'missing' if field is None else found}. Send a list of {holding}."
+    )
+
+
+def _place(row: int, feature: int) -> str:
+    return f"points[{row}][{feature}]"
+
+
+def _first_width(piece: Piece) -> int:
+    """Counted in the text, so that a row of millions is refused before it is parsed."""
+    end = piece.document.find(b"]", piece.start, piece.stop)
+    return piece.document.count(b",", piece.start + 1, max(end, 0)) + 1
+
+
+def _quick_block(parser: simdjson.Parser, text: bytes) -> Matrix | None:
+    try:
+        return _rectangle(parser.parse(text), text)
+    except _NOT_NUMBERS:
+        return None
+
+
+def _rectangle(rows: Any, text: bytes) -> Matrix | None:
+    """simdjson flattens any nesting, so check the rows' lengths and the brackets in `text`."""
+    if _count_lists(text) != len(rows) + 1:
+        return None
+    widths = set(map(len, rows))
+    if len(widths) != 1 or 0 in widths:
+        return None
+    return np.frombuffer(rows.as_buffer(of_type="d")).reshape(-1, widths.pop())
+
+
+def _count_lists(text: bytes) -> int:
+    if len(text) < _FASTER_IN_NUMPY:
+        return text.count(b"[")
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))
+
+
+def _row(item: object, row: int, width: int) -> list[float]:
+    if not isinstance(item, list):
+        raise InvalidData(
+            f"points[{row}] is {kind_of(item)}, and each row must be a list of numbers. Send one "
+            "point as [[1, 2]], points of one feature as [[1], [2]], and objects as 'records'."
+        )
+    if not item:
+        raise InvalidData(f"points[{row}] is empty. Each row needs at least one number.")
+    numbers = _numbers(item, f"points[{row}]", 0)
+    if len(item) != width:
+        raise InvalidData(
+            f"points[{row}] has {counted(len(item), 'number')}, but points[0] has {width:,}. "
+            "Rows can't be ragged: give them all the same length."
+        )
+    return numbers
+
+
+def _numbers(items: list[Any], name: str, start: int) -> list[float]:
+    if set(map(type, items)) == {float}:
+        return items
+    for at, item in enumerate(items, start):
+        if type(item) not in (int, float):
+            found = "a nested list" if isinstance(item, list) else kind_of(item)
+            raise InvalidData(f"{name}[{at}] is {found}. Send a number there.")
+    return [math.inf if abs(item) > 10**308 else float(item) for item in items]
+
+
+def _check_types(items: list[Any], first: object, start: int) -> None:
+    allowed = next((types for types in _LABEL_TYPES if type(first) in types), set())
+    if set(map(type, items)) <= allowed:
+        return
+    row, odd = next(pair for pair in enumerate(items, start) if type(pair[1]) not in allowed)
+    if isinstance(odd, Label):
+        raise InvalidData(
+            f"labels[{row}] is {kind_of(odd)}, but labels[0] is {kind_of(first)}. Labels can't be "
+            "of mixed types: send all strings, all numbers or all booleans."
+        )
+    raise InvalidData(f"labels[{row}] is {kind_of(odd)}. Send a string, a number or a boolean.")

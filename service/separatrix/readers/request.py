@@ -1,0 +1,48 @@
+"""What the readers are asked, and what they give back besides a `Dataset`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from separatrix.core.model import Model
+from separatrix.limits import Limits
+from separatrix.native.arrays import Indices, Matrix
+from separatrix.readers.labels import Labels
+from separatrix.readers.options import ReadingOptions
+
+Warn = Callable[[str], None]
+Kind = Literal["number", "date", "text", "row_numbers", "identifiers", "empty"]
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A request to read rows for a trained model."""
+
+    model: Model
+    labelled: bool
+    options: ReadingOptions
+    limits: Limits
+    warn: Warn
+    """Told of whatever was filled in or passed over."""
+
+
+class Rows(NamedTuple):
+    points: Matrix
+    labels: Labels | None = None
+    sent_rows: Indices | None = None
+
+
+class ColumnSummary(BaseModel):
+    name: str = Field(description="As `label_column` and `columns` take it.")
+    kind: Kind = Field(description="Only `number`, `date` and `text` are used by default.")
+    distinct: int = Field(description="How many different values it holds.")
+
+
+class Columns(BaseModel):
+    """What a table holds, as training would see it."""
+
+    rows: int
+    columns: list[ColumnSummary]
+    label_column: str | None = Field(description="The default label; null if one must be named.")

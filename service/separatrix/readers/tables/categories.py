@@ -1,0 +1,139 @@
+"""Columns of text: as categories, and as labels."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from separatrix.core.dataset import Label
+from separatrix.errors import InvalidData
+from separatrix.limits import Limits
+from separatrix.native.arrays import Indices
+from separatrix.readers.labels import Labels, check_class_count, sorted_labels
+from separatrix.readers.tables.series import MISSING, Coded, cleaned
+from separatrix.readers.tables.spelling import MISSING_TEXT, category_key
+from separatrix.readers.tables.table import Cells, refuse_nested
+from separatrix.wording import quoted
+
+UNSEEN = -2
+"""The code of a cell whose text is none of the categories."""
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,100}").fullmatch
+_DECIMAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?").fullmatch
+_ZERO_PADDED = re.compile(r"0[0-9]+").fullmatch
+_BOOLEANS = {"true": True, "false": False}
+
+
+class Categories(NamedTuple):
+    names: tuple[str, ...]
+    respelled: dict[str, str]
+
+
+def find_categories(coded: Coded) -> Categories:
+    """Spellings that differ only in case or spacing are one category, named by the commonest."""
+    counts: Counter[str] = Counter()
+    for spelling, count in zip(coded.texts, coded.counts().tolist(), strict=True):
+        counts[unicodedata.normalize("NFC", spelling)] += count
+    named: dict[str, str] = {}
+    respelled = {}
+    for spelling in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
+        name = named.setdefault(category_key(spelling), spelling)
+        if name != spelling:
+            respelled[spelling] = name
+    return Categories(tuple(sorted(named.values())), respelled)
+
+
+def category_codes(coded: Coded, categories: Sequence[str]) -> Indices:
+    """Each cell's position in `categories`, or MISSING, or UNSEEN."""
+    known = {category_key(name): code for code, name in enumerate(categories)}
+    keys = (category_key(unicodedata.normalize("NFC", cell)) for cell in coded.texts)
+    codes = np.array([*(known.get(key, UNSEEN) for key in keys), MISSING], np.int64)
+    return codes[coded.codes]
+
+
+class LabelCells(NamedTuple):
+    cells: Cells
+    coded: Coded
+
+    @classmethod
+    def of(cls, cells: Cells, known: Sequence[Label] = ()) -> "LabelCells":
+        """A model's `known` class, such as `null`, is never taken for a missing label."""
+        refuse_nested([cells])
+        if cells.json_types == {str}:  # JSON has null for a missing label, so NA is a class
+            coded = Coded.of(cells.strings)
+            return cls(cells, coded.keeping((coded.texts != "").to_numpy()))
+        gaps = [gap for gap in MISSING_TEXT if not gap or gap not in known]
+        if len(gaps) < len(MISSING_TEXT):
+            return cls(cells, Coded.of(cleaned(cells.strings, gaps)))
+        return cls(cells, cells.coded())
+
+
+def read_label_cells(
+    label: LabelCells, rows: Indices | None, as_text: bool, limits: Limits
+) -> Labels:
+    """The labels of `rows`, which all have one: numbers or booleans if they all read so."""
+    cells, (distinct, codes) = label.cells, label.coded.only(rows)
+    if len(distinct) > 10 * limits.max_classes:  # fewer could be spellings of few enough classes
+        check_class_count(len(distinct), limits)
+    spellings: list[str] = distinct.to_list()
+
+    def place(row: int) -> str:
+        return cells.place(row if rows is None else int(rows[row]))
+
+    values: Sequence[Label]
+    if cells.json_types:
+        values = _json_labels(cells, spellings)
+    else:
+        spellings = [unicodedata.normalize("NFC", spelling) for spelling in spellings]
+        values = spellings if as_text else _typed(spellings) or spellings
+    if not as_text and values is spellings and (slip := _slip(spellings, codes, cells)):
+        code, cause = slip
+        raise InvalidData(
+            f"The label {quoted(spellings[code])} at {place(int(np.argmax(codes == code)))} "
+            f"{cause}. Correct it; or, if it is a class, list the column in text_columns."
+        )
+    return sorted_labels(values, codes, place, limits)
+
+
+def is_identifier(coded: Coded) -> bool:
+    """Whether nearly every cell differs, so that the column says nothing about another row."""
+    count, distinct = np.count_nonzero(coded.codes != MISSING), len(coded.texts)
+    return bool(count > 2 and (distinct > 0.9 * count or distinct > max(100, count / 2)))
+
+
+def _json_labels(cells: Cells, spellings: list[str]) -> Sequence[Label]:
+    if cells.json_types == {str}:
+        return spellings
+    typed = _typed(spellings) if str not in cells.json_types else None
+    if typed is None:
+        raise InvalidData(
+            f"The labels in column {quoted(cells.name)} are of mixed types, or not finite. Send "
+            "all strings, all numbers or all booleans."
+        )
+    return typed
+
+
+def _typed(spellings: list[str]) -> Sequence[Label] | None:
+    if all(spelling.lower() in _BOOLEANS for spelling in spellings):
+        return [_BOOLEANS[spelling.lower()] for spelling in spellings]
+    if all(map(_DECIMAL, spellings)) and not any(map(_ZERO_PADDED, spellings)):
+        return [int(s) if _INTEGER(s) else float(s.replace(",", ".")) for s in spellings]
+    return None
+
+
+def _slip(spellings: list[str], codes: Indices, cells: Cells) -> tuple[int, str] | None:
+    """A label that looks like a typing error, and why. It would become a class of its own."""
+    counts = np.bincount(codes)
+    words = [code for code, spelling in enumerate(spellings) if not _DECIMAL(spelling)]
+    few_words = counts.sum() > 2 and 0 < counts[words].sum() <= max(1, counts.sum() / 20)
+    if few_words and not cells.json_types:  # in JSON, quotes have made them all text
+        return words[0], "is not a number, in a column of numbers"
+    commonest: dict[str, str] = {}
+    for code in np.argsort(-counts, kind="stable").tolist():
+        usual = commonest.setdefault(category_key(spellings[code]), spellings[code])
+        if usual != spellings[code]:
+            return code, f"looks like another spelling of {quoted(usual)}"
+    return None

@@ -1,0 +1,126 @@
+"""The duality gap, which bounds how far an SVM's answer is from the optimum.
+
+    primal  P = ½‖w‖² + Σ Cᵢ max(0, 1 − yᵢ f(xᵢ))
+    dual    D = Σ αᵢ − ½‖Σ αᵢ yᵢ φ(xᵢ)‖²,  for 0 ≤ αᵢ ≤ Cᵢ and Σ αᵢ yᵢ = 0
+
+D ≤ optimum ≤ P, whatever produced w and α.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from separatrix.core.reports import PairReport, Solver
+from separatrix.native.arrays import Indices, Vector
+from separatrix.native.compiled import compiled
+from separatrix.solvers.problem import OutOfPrecision, Problem, Solution
+
+AIMED_GAP = 1e-10
+CONVERGED_GAP = 1e-7
+USABLE_GAP = 1e-3
+ROUND_OFF = 1e-11
+"""A margin this near to 1 is on it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Certified:
+    """An answer to a problem, and the proof of how good it is."""
+
+    alphas: Vector
+    scores: Vector
+    bias: float
+    weights: Vector | None
+    squared_norm: float
+    objective: float
+    gap: float
+    """(P − D) / P"""
+    violations: Vector
+    """How far each row's margin is on the wrong side of 1, given its alpha."""
+
+    @property
+    def violators(self) -> Indices:
+        return np.flatnonzero(self.violations > ROUND_OFF)
+
+    def solution(self, problem: Problem, solver: Solver) -> Solution:
+        if not self.gap <= USABLE_GAP:
+            raise OutOfPrecision
+        report = PairReport(
+            converged=self.gap <= CONVERGED_GAP,
+            separable=True if (problem.signs * self.scores).min() > 0 else None,
+            solver=solver,
+            objective=self.objective,
+            duality_gap=self.gap,
+            margin=self.squared_norm**-0.5 if self.squared_norm > 0 else None,
+        )
+        return Solution(report, self.scores, self.bias, self.weights, self.alphas)
+
+
+def certify(
+    problem: Problem, alphas: Vector, sums: Vector, dual_norm: float, weights: Vector | None = None
+) -> Certified:
+    """Find the bias for `sums`, which are the scores without one, and the gap over all rows.
+
+    `dual_norm` is ‖Σ αᵢ yᵢ φ(xᵢ)‖², which is also ‖w‖² unless `weights` were found apart from α.
+    """
+    bias = _bias(problem.signs, problem.costs, alphas, sums)
+    scores = sums + bias
+    squared_norm = dual_norm if weights is None else float(weights @ weights)
+    objective, stretch, violations = _primal(
+        problem.signs, problem.costs, alphas, scores, squared_norm
+    )
+    imbalance = abs(alphas @ problem.signs) * (1 + abs(bias))
+    excess = abs(objective - (alphas.sum() - dual_norm / 2)) + imbalance
+    gap = max(float(excess / objective), stretch - 1) if 0 < objective < math.inf else math.inf
+    return Certified(alphas, scores, bias, weights, squared_norm, objective, gap, violations)
+
+
+@compiled
+def _bias(signs: Vector, costs: Vector, alphas: Vector, sums: Vector) -> float:
+    """What puts the free vectors on their margins; with none, the middle of the best interval."""
+    floor = ceiling = -1
+    lowest, highest, total, free = -np.inf, np.inf, 0.0, 0
+    for row in range(len(signs)):
+        wanted = signs[row] - sums[row]
+        pushes_up = (alphas[row] == 0) == (signs[row] > 0)
+        if 0 < alphas[row] < costs[row]:
+            total += wanted
+            free += 1
+        elif pushes_up & (wanted > lowest):
+            lowest, floor = wanted, row
+        elif (not pushes_up) & (wanted < highest):
+            highest, ceiling = wanted, row
+    if free:  # far from the data an RBF score is all bias, and round-off must not pick the class
+        return total / free if abs(total) > 1e-14 * free else 0.0
+    if floor < 0 or ceiling < 0:
+        return highest if floor < 0 else lowest
+    if signs[floor] != signs[ceiling]:  # the ±1 cancel, and must not take tiny scores with them
+        return float(-(sums[floor] + sums[ceiling]) / 2)
+    return (lowest + highest) / 2
+
+
+@compiled
+def _primal(
+    signs: Vector, costs: Vector, alphas: Vector, scores: Vector, squared_norm: float
+) -> tuple[float, float, Vector]:
+    """The primal objective, the stretch that it took, and each row's violation.
+
+    A huge or infinite C magnifies the round-off in a margin that should be 1. So the objective is
+    also taken with f stretched just enough to restore those margins; either value bounds the
+    optimum from above. The model itself is not stretched, so the gap is at least the stretch.
+    """
+    violations = np.empty(len(signs))
+    least = 1.0
+    for row in range(len(signs)):
+        margin = signs[row] * scores[row]
+        could_rise = margin if alphas[row] < costs[row] else np.inf
+        could_fall = margin if alphas[row] > 0 else -np.inf
+        violations[row] = max(1 - could_rise, could_fall - 1)
+        least = min(least, could_rise)
+    stretch = (1 + 1e-15) / least if least > 0 else 1.0
+    plain, stretched = squared_norm / 2, stretch**2 * squared_norm / 2
+    for row in range(len(signs)):
+        margin = signs[row] * scores[row]
+        plain += 0.0 if margin >= 1 else costs[row] * (1 - margin)
+        stretched += 0.0 if stretch * margin >= 1 else costs[row] * (1 - stretch * margin)
+    return min(plain, stretched), stretch if stretched < plain else 1.0, violations

@@ -1,0 +1,60 @@
+"""One two-class problem, and what a solver makes of it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from separatrix.core.reports import PairReport
+from separatrix.native.arrays import Indices, Matrix, Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    points: Matrix
+    signs: Vector
+    """yᵢ, which is −1 or 1. Both occur."""
+    costs: Vector
+    """Positive. For an SVM these are Cᵢ, all infinite for a hard margin."""
+
+    @property
+    def is_hard(self) -> bool:
+        return math.isinf(self.costs[0])
+
+    @property
+    def bounds(self) -> tuple[Vector, Vector]:
+        """The lowest and the highest βᵢ = yᵢαᵢ."""
+        signed = self.signs * self.costs
+        return np.minimum(signed, 0), np.maximum(signed, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Updates:
+    """A perceptron's updates: when, for which row, and the plane after each."""
+
+    epochs: Indices
+    rows: Indices
+    planes: Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    report: PairReport
+    scores: Vector
+    """f(xᵢ) for every row."""
+    bias: float
+    weights: Vector | None = None
+    alphas: Vector | None = None
+    updates: Updates | None = None
+
+
+class Inseparable(Exception):
+    """No boundary separates these rows of the problem, even on their own."""
+
+    def __init__(self, rows: Indices) -> None:
+        super().__init__(rows)
+        self.rows = rows
+
+
+class OutOfPrecision(Exception):
+    """float64 can't bring the duality gap down to where the answer means something."""

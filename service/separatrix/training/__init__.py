@@ -1,0 +1,1 @@
+"""From a dataset and its settings to a model: defaults, classes, search and calibration."""

@@ -1,0 +1,51 @@
+"""What a user should know about a finished fit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from separatrix.core.dataset import Dataset
+from separatrix.core.decision import LinearDecision
+from separatrix.core.model import Model
+from separatrix.core.spec import remedies
+from separatrix.solvers.certificate import CONVERGED_GAP
+
+_LARGE_CLASS = 10
+_WHY_NOT_CONVERGED = {
+    True: "The classes are separable, so raise max_epochs or set scaling to 'standard'.",
+    False: "The classes are not linearly separable, so it never will. Try an SVM.",
+    None: "The classes may not be linearly separable.",
+}
+
+
+def cautions(model: Model, dataset: Dataset) -> Iterator[str]:
+    training, history = model.training, model.history
+    assert training
+    assert model.spec
+    if not training.converged and training.solver == "perceptron":
+        cause = _WHY_NOT_CONVERGED[training.separable]
+        yield f"The perceptron did not converge in {training.epochs} epochs. {cause}"
+    elif not training.converged:
+        gap = f"{training.duality_gap:.1e}, above {CONVERGED_GAP:.0e}"
+        yield f"The duality gap stopped at {gap}. {remedies(model.spec)}"
+    if history and len(history.rows) < (training.updates or 0):
+        yield f"The history holds {len(history.rows):,} of the {training.updates:,} updates."
+    decision = model.decision
+    if model.support and isinstance(decision, LinearDecision) and not decision.weights.any():
+        yield (
+            "The best weights are all zero, so every point gets the same class. If one class is "
+            "rare, set class_weight to 'balanced'; otherwise try the rbf kernel."
+        )
+    yield from _stray_labels(dataset)
+
+
+def _stray_labels(dataset: Dataset) -> Iterator[str]:
+    """A typo, or a last line that was cut short, makes a class of one row among large ones."""
+    if len(dataset.classes) < 3 or np.median(sizes := np.bincount(dataset.codes)) < _LARGE_CLASS:
+        return
+    for code in np.flatnonzero(sizes == 1):
+        [row] = dataset.as_sent(np.flatnonzero(dataset.codes == code))
+        yield (
+            f"Only row {row} has the label {dataset.classes[code]!r:.40}. If that is a mistake, "
+            "correct it and train again."
+        )

@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import separatrix
+from separatrix.native.machine_code import portable_target
+
+HEADER = "from separatrix.native.compiled import compiled\n"
+INNER = HEADER + "@compiled\ndef inner(x: int):\n    return x + {}\n"
+OUTER = HEADER + "from inner import inner\n@compiled\ndef outer(x: int):\n    return inner(x)\n"
+HOMELESS = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull}
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Gives outer(1), and whether anything had to be compiled."""
+    (tmp_path / "inner.py").write_text(INNER.format(1))
+    (tmp_path / "outer.py").write_text(OUTER)
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+
+    def run_(**variables):
+        command = [sys.executable, "-B", "-c", "from outer import outer; print(outer(1))"]
+        variables = kept | HOMELESS | {"TMPDIR": str(tmp_path)} | variables
+        done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return int(done.stdout), "Compiling" in done.stderr
+
+    return run_
+
+
+def test_a_change_to_a_function_recompiles_its_callers_in_other_files(run, tmp_path):
+    assert run() == (2, True)
+    (tmp_path / "inner.py").write_text(INNER.format(2))
+    assert run() == (3, True)
+
+
+def test_with_no_home_and_no_right_to_write_code_is_kept_in_a_private_folder(run, tmp_path):
+    (tmp_path / "__pycache__").touch()  # not even root can write into this
+    assert run() == (2, True)
+    assert run() == (2, False)
+    [folder] = tmp_path.glob("separatrix-code-*")
+    folder.chmod(0o777)
+    assert run() == (2, True)
+
+
+def test_the_portable_target_is_the_best_that_the_processor_runs():
+    v3 = ["avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave"]
+    v4 = [*v3, "avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512vl"]
+    for features, target in [(["avx"], "v2"), (v3, "v3"), (v4[:-1], "v3"), (v4, "v4")]:
+        assert portable_target("x86_64", dict.fromkeys(features, True)) == f"x86-64-{target}"
+    assert portable_target("x86_64", dict.fromkeys(v4, False)) == "x86-64-v2"
+    assert portable_target("aarch64", {"neon": True}) == "generic"
+
+
+def test_starting_loads_all_compiled_code_so_that_no_request_waits_for_the_compiler():
+    script = "import sys, separatrix.api.app; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    root = Path(separatrix.__file__).parent
+    compiling = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts)
+        for path in root.rglob("*.py")
+        if b"@compiled" in path.read_bytes()
+    }
+    assert compiling
+    assert compiling - set(loaded) == set()
