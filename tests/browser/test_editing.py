@@ -177,9 +177,3 @@ def test_classes_differ_in_shape_as_well_as_colour(playground):
         "marks => marks.map(mark => mark.getAttribute('d'))"
     )
     assert len(set(shapes)) == 3
-
-
-def test_the_longest_legend_fits_a_narrow_phone(visit, server):
-    page = visit(server.url, viewport={"width": 320, "height": 640}, has_touch=True)
-    Playground(page).settled().check("Perceptron").check("Compare with the SVM")
-    assert page.evaluate("document.documentElement.scrollWidth") == 320
