@@ -1,10 +1,40 @@
 """What a model remembers of its training."""
 
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Solver = Literal["cvxopt", "smo", "perceptron"]
+Solver = Literal["cvxopt", "smo", "newton", "coordinate_descent", "perceptron"]
+StepName = Literal[
+    Solver, "merge_duplicates", "separability", "low_rank", "failed_qp", "polish", "certificate"
+]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A step that ran: the most rows that it worked on at once, and its iterations in all."""
+
+    name: StepName
+    rows: int
+    iterations: int
+
+
+def summed_steps(steps: Iterable[Step]) -> tuple[Step, ...]:
+    """Add up the steps of several problems by name, in the order in which they first ran."""
+    rows: Counter[StepName] = Counter()
+    iterations: Counter[StepName] = Counter()
+    for step in steps:
+        rows[step.name] += step.rows
+        iterations[step.name] += step.iterations
+    return tuple(Step(name, rows[name], iterations[name]) for name in rows)
+
+
+def commonest_solver(solvers: Iterable[Solver]) -> Solver:
+    """Name the solver of a whole model: the one that answered the most of its problems."""
+    return Counter(solvers).most_common(1)[0][0]
 
 
 class _Report(BaseModel):
@@ -16,7 +46,7 @@ class Outcome(_Report):
 
     converged: bool = Field(description="A duality gap of at most 1e-7, or a clean pass.")
     separable: bool | None = Field(description="Null where it wasn't decided.")
-    solver: Solver = Field(description="`smo` where too many rows were undecided to factorise.")
+    solver: Solver = Field(description="What gave the answer; for several problems, most answers.")
     objective: float | None = Field(None, description="The primal, ½‖w‖² + Σ Cᵢξᵢ.")
     duality_gap: float | None = Field(None, description="Relative to the objective, over all rows.")
     epochs: int | None = None
@@ -29,6 +59,9 @@ class Training(Outcome):
     n_points: int
     accuracy: float = Field(description="The share of the training rows that are predicted right.")
     seconds: float
+    steps: tuple[Step, ...] = Field(
+        (), description="The steps that ran, summed over the problems. Empty if none were recorded."
+    )
 
 
 class PairReport(Outcome):

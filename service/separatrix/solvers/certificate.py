@@ -42,8 +42,8 @@ class Certified:
     def violators(self) -> Indices:
         return np.flatnonzero(self.violations > ROUND_OFF)
 
-    def solution(self, problem: Problem, solver: Solver) -> Solution:
-        if not self.gap <= USABLE_GAP:
+    def solution(self, problem: Problem, solver: Solver, usable: float = USABLE_GAP) -> Solution:
+        if not self.gap <= usable:
             raise OutOfPrecision
         report = PairReport(
             converged=self.gap <= CONVERGED_GAP,

@@ -25,7 +25,7 @@ from separatrix.solvers.dual_qp import DualProgram
 from separatrix.solvers.duplicates import solve_merged
 from separatrix.solvers.gram import Gram, gram_of
 from separatrix.solvers.low_rank import low_rank_alphas
-from separatrix.solvers.problem import OutOfPrecision, Problem, Solution
+from separatrix.solvers.problem import OutOfPrecision, Problem, Solution, WarmStart
 from separatrix.solvers.rounding import Point
 from separatrix.solvers.smo import Screen
 
@@ -47,6 +47,26 @@ def solve_dual(problem: Problem, kernel: Kernel, tick: Callable[[], None]) -> So
         return answer.solution(distinct, solver)
 
     return solve_merged(problem, solve)
+
+
+def screen_dual(
+    problem: Problem,
+    kernel: Kernel,
+    tick: Callable[[], None],
+    start: WarmStart | None,
+    tolerance: float,
+) -> Solution | None:
+    """The screen's own answer, or None if it would not settle."""
+    solver = _DualSolver(problem, kernel, tick)
+    if start:
+        solver.beta = problem.signs * start.alphas
+        support, sums = np.flatnonzero(solver.beta), start.scores
+        solver.sums = solver._sums(support, solver.beta) if sums is None else sums
+    for _ in range(5):
+        answer = solver._certify(solver._screen(solver.gram.rough(), tolerance))
+        if answer.violations.max() < 10 * tolerance and answer.gap < np.inf:
+            return answer.solution(problem, "smo", np.inf)
+    return None
 
 
 def _tied_count(answer: Certified) -> int:

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.core.reports import PairReport
+from separatrix.core.reports import PairReport, Step
 from separatrix.native.arrays import Indices, Matrix, Vector
 
 
@@ -28,6 +29,14 @@ class Problem:
         return np.minimum(signed, 0), np.maximum(signed, 0)
 
 
+class WarmStart(NamedTuple):
+    """Where a solve begins: alphas within the problem's costs, with Σ αᵢyᵢ = 0."""
+
+    alphas: Vector
+    scores: Vector | None = None
+    """Σⱼ αⱼyⱼ k(xⱼ, xᵢ) for every row, if known. At a loose tolerance it saves a pass."""
+
+
 @dataclass(frozen=True, eq=False)
 class Updates:
     """A perceptron's updates: when, for which row, and the plane after each."""
@@ -46,6 +55,13 @@ class Solution:
     weights: Vector | None = None
     alphas: Vector | None = None
     updates: Updates | None = None
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def warm_start(self) -> WarmStart:
+        """A start for the same rows and kernel at a higher C."""
+        assert self.alphas is not None
+        return WarmStart(self.alphas, self.scores - self.bias)
 
 
 class Inseparable(Exception):

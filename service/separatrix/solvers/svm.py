@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from separatrix.core.kernels import LINEAR, Kernel
-from separatrix.solvers.kernel_svm import solve_dual
+from separatrix.core.progress import Checkpoint
+from separatrix.solvers.kernel_svm import screen_dual, solve_dual
 from separatrix.solvers.linear_svm import solve_linear
-from separatrix.solvers.problem import OutOfPrecision, Problem, Solution
+from separatrix.solvers.problem import OutOfPrecision, Problem, Solution, WarmStart
 from separatrix.solvers.separability import refuse_if_inseparable
 
 _ALWAYS_PRIMAL = 100
@@ -15,8 +17,21 @@ _USUALLY_PRIMAL = 1500
 _PRIMAL_AS_LAST_RESORT = 4000
 
 
-def solve_svm(problem: Problem, kernel: Kernel | None, tick: Callable[[], None]) -> Solution:
+def solve_svm(
+    problem: Problem,
+    kernel: Kernel | None,
+    checkpoint: Checkpoint,
+    *,
+    start: WarmStart | None = None,
+    tolerance: float | None = None,
+    one_of_many: bool = False,
+) -> Solution:
     """`kernel` is None for a linear SVM, which is solved in the primal unless it is very wide."""
+    tick = partial(checkpoint, 0.0)
+    if tolerance and kernel and not problem.is_hard:
+        solution = screen_dual(problem, kernel, tick, start, tolerance)
+        if solution:
+            return solution
     rows, features = problem.points.shape
     if kernel is None and features <= max(min(rows, _USUALLY_PRIMAL), _ALWAYS_PRIMAL):
         return solve_linear(problem, tick)

@@ -89,14 +89,13 @@ class _PairSolver:
 
     def _solve(self, problem: Problem, index: int) -> Solution:
         spec = self.prepared.spec
+        report = partial(self.progress.report, index)
         if isinstance(spec, PerceptronSpec):
-            report = partial(self.progress.report, index)
             return solve_perceptron(problem, spec, self.history_length, report)
         costs = problem.costs * (spec.C or np.inf)
         if spec.C and not (costs.min() > 0 and costs.sum() < np.inf):
             raise OutOfPrecision
-        tick = partial(self.progress.creep, index)
-        return solve_svm(replace(problem, costs=costs), self.prepared.kernel, tick)
+        return solve_svm(replace(problem, costs=costs), self.prepared.kernel, report)
 
     def _not_separable(self, index: int, rows: Indices) -> NotSeparable:
         proof = sorted(self.dataset.as_sent(rows).tolist())
