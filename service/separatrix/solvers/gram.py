@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from separatrix.core.flat import FlatPoints
 from separatrix.core.kernels import LINEAR, Basis, Kernel
-from separatrix.core.rows import Rows
 from separatrix.native.arrays import Indices, Matrix, RealMatrix, Vector
 
 _FLOAT32_RANGE = 1e7
@@ -74,7 +74,7 @@ class _StoredGram(Gram):
 class _LinearGram(Gram):
     """Sums go through w, and skip the zeros that wide data is mostly made of."""
 
-    rows: Rows
+    rows: FlatPoints
 
     @property
     def entry_cost(self) -> float:
@@ -91,7 +91,9 @@ def gram_of(kernel: Kernel, points: Matrix, tick: Callable[[], None]) -> Gram:
     count, features = points.shape
     if features < max(_WIDE, count / 2):
         linear = kernel == LINEAR
-        return _LinearGram(kernel, points, Rows.of(points)) if linear else Gram(kernel, points)
+        return (
+            _LinearGram(kernel, points, FlatPoints.of(points)) if linear else Gram(kernel, points)
+        )
     basis, matrix = Basis(kernel, points, np.arange(count)), np.empty((count, count))
     step = max(128, int(1e8 / basis.row_cost))
     for at in range(0, count, step):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from separatrix.core.rows import Rows
+from separatrix.core.flat import FlatPoints
 from separatrix.native.arrays import Indices, Matrix, Vector
 from separatrix.solvers.certificate import AIMED_GAP, CONVERGED_GAP, Certified, certify
 from separatrix.solvers.duplicates import often_repeats, solve_merged
@@ -33,7 +33,7 @@ def solve_linear(problem: Problem, tick: Callable[[], None]) -> Solution:
 
 
 def _solve(problem: Problem, tick: Callable[[], None]) -> Solution:
-    points = Rows.of(problem.points)
+    points = FlatPoints.of(problem.points)
     if problem.is_hard:
         return _hard_margin(problem, points, tick).solution(problem, "cvxopt")
     if problem.costs.max() * np.square(_sample(problem)).max() > _HUGE_COST:
@@ -45,13 +45,13 @@ def _solve(problem: Problem, tick: Callable[[], None]) -> Solution:
     return answer.solution(problem, "cvxopt")
 
 
-def _hard_margin(problem: Problem, points: Rows, tick: Callable[[], None]) -> Certified:
+def _hard_margin(problem: Problem, points: FlatPoints, tick: Callable[[], None]) -> Certified:
     plane = separating_plane(problem.points, problem.signs, tick)
     excess = points.scores(np.arange(len(problem.signs)), plane, problem.signs) - 1
     return _refine(problem, points, Point(np.zeros(len(excess)), excess, plane), 0, tick)
 
 
-def _screen(problem: Problem, points: Rows, tick: Callable[[], None]) -> tuple[Point, int]:
+def _screen(problem: Problem, points: FlatPoints, tick: Callable[[], None]) -> tuple[Point, int]:
     """A first answer, and how many of the rows nearest to its margin are undecided."""
     count, nothing = len(problem.signs), np.zeros(points.width + 1)
     if count <= _FEW_ROWS and (point := _screen_in_the_dual(problem)):
@@ -78,7 +78,7 @@ def _screen_in_the_dual(problem: Problem) -> Point | None:
 
 
 def _refine(
-    problem: Problem, points: Rows, start: Point, undecided: int, tick: Callable[[], None]
+    problem: Problem, points: FlatPoints, start: Point, undecided: int, tick: Callable[[], None]
 ) -> Certified:
     """Give cvxopt the undecided rows, and then more and more of them until all rows agree."""
     size = undecided + undecided // 4 + 2 * points.width + 40
@@ -112,7 +112,7 @@ def _refine(
 
 def _solve_rows(
     problem: Problem,
-    points: Rows,
+    points: FlatPoints,
     start: Point,
     rows: Indices,
     gap: float,

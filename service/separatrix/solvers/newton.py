@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatrix.core.rows import Rows
+from separatrix.core.flat import FlatPoints
 from separatrix.native.arrays import Indices, Vector, VectorOut
 from separatrix.native.compiled import compiled
 from separatrix.solvers.cholesky import factorise
@@ -29,7 +29,7 @@ _SAMPLE_STRIDE = 7
 class Smoothed:
     """The problem on some of the rows. `pull` is Σ αᵢyᵢ(xᵢ, 1) over those that sit out."""
 
-    points: Rows
+    points: FlatPoints
     rows: Indices
     signs: Vector
     costs: Vector

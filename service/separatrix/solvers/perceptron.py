@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from separatrix.core.flat import FlatPoints, add, score, scores_in_lanes
 from separatrix.core.progress import Checkpoint
 from separatrix.core.reports import PairReport
-from separatrix.core.rows import Rows, add, score, scores_in_lanes
 from separatrix.core.spec import PerceptronSpec
 from separatrix.native import lanes
 from separatrix.native.arrays import Indices, Matrix, MatrixOut, Vector, VectorOut
@@ -95,7 +95,7 @@ class _Run:
     """The classic algorithm."""
 
     def __init__(self, problem: Problem, spec: PerceptronSpec) -> None:
-        self.points, self.steps = Rows.of(problem.points), problem.signs * problem.costs
+        self.points, self.steps = FlatPoints.of(problem.points), problem.signs * problem.costs
         self.count, self.spec = len(self.steps), spec
         self.plane = np.zeros(self.points.width + 1)
         self.epochs, self.updates, self.converged = 0, 0, False
@@ -179,7 +179,7 @@ def _copy(plane: Vector, planes: MatrixOut, slot: int) -> None:
 
 @compiled
 def _epochs(
-    points: Rows, steps: Vector, order: Indices, epochs: int, plane: VectorOut
+    points: FlatPoints, steps: Vector, order: Indices, epochs: int, plane: VectorOut
 ) -> tuple[Indices, Indices, Matrix, bool]:
     """Returns a `_Batch`'s visits, rows and lasting planes, and whether an epoch was clean."""
     count, made = len(steps), np.uint64(0)
@@ -205,7 +205,7 @@ def _epochs(
 
 
 @compiled
-def _replay(points: Rows, steps: Vector, rows: Indices, start: Vector) -> Matrix:
+def _replay(points: FlatPoints, steps: Vector, rows: Indices, start: Vector) -> Matrix:
     plane, planes = start.copy(), np.empty((len(rows), len(start)))
     for update in range(len(rows)):
         add(points, rows[update], steps[rows[update]], plane)
@@ -214,7 +214,7 @@ def _replay(points: Rows, steps: Vector, rows: Indices, start: Vector) -> Matrix
 
 
 @compiled
-def _balances(points: Rows, steps: Vector, planes: Matrix, width: int) -> Vector:
+def _balances(points: FlatPoints, steps: Vector, planes: Matrix, width: int) -> Vector:
     """For each plane, Σ yᵢ·weightᵢ over the rows on its positive side. More is fewer mistakes."""
     balances = np.empty(len(planes) + width)
     tile = np.zeros((planes.shape[1], width))

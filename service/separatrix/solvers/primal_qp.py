@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from separatrix.core.rows import Rows
+from separatrix.core.flat import FlatPoints
 from separatrix.native.arrays import Indices, Mask, Vector
 from separatrix.solvers.cholesky import factorise
 from separatrix.solvers.interior import NewtonSolver, Program, approach, centre
@@ -29,7 +29,7 @@ def penalty(width: int) -> Vector:
 
 @dataclass(frozen=True, eq=False)
 class PrimalProgram:
-    points: Rows
+    points: FlatPoints
     rows: Indices
     signs: Vector
     costs: Vector

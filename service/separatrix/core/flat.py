@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from separatrix.core.points import Points, SparsePoints, sparse
 from separatrix.native import lanes
 from separatrix.native.arrays import Indices, Matrix, Offsets, Vector, VectorOut
 from separatrix.native.compiled import compiled, inlined
@@ -17,7 +18,7 @@ _NO_OFFSETS = np.empty(0, np.uint32)
 _GRAM_CELLS = 1 << 17
 
 
-class Rows(NamedTuple):
+class FlatPoints(NamedTuple):
     """Each row x stands for (x, 1), so a plane is one vector (w, b) of `width` + 1 numbers."""
 
     values: Vector
@@ -27,15 +28,17 @@ class Rows(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, points: Matrix) -> "Rows":
-        sample = points[:: max(1, len(points) // 64)]
-        if np.count_nonzero(sample) > _WORTH_COMPRESSING * sample.size or points.size >= 2**32:
-            arrays = points.reshape(-1), _NO_OFFSETS, _NO_OFFSETS
+    def of(cls, points: Points) -> "FlatPoints":
+        """Shares the points' memory, unless they are dense and mostly zeros."""
+        if not isinstance(points, SparsePoints) and _is_worth_compressing(points):
+            points = sparse(points)
+        if isinstance(points, SparsePoints):
+            values, columns, starts = points.values[:], points.columns[:], points.starts[:]
         else:
-            arrays = _compress(points)
-        for array in arrays:
+            values, columns, starts = points.reshape(-1), _NO_OFFSETS, _NO_OFFSETS
+        for array in (values, columns, starts):
             array.flags.writeable = False  # part of the type that compiled code expects
-        return cls(*arrays, points.shape[1])
+        return cls(values, columns, starts, points.shape[1])
 
     def scores(self, rows: Indices, plane: Vector, factors: Vector) -> Vector:
         """factor · (w·x + b) for each of the rows."""
@@ -72,14 +75,19 @@ class Rows(NamedTuple):
         return not len(self.starts)
 
 
+def _is_worth_compressing(points: Matrix) -> bool:
+    sample = points[:: max(1, len(points) // 64)]
+    return points.size < 2**32 and bool(np.mean(sample != 0) <= _WORTH_COMPRESSING)
+
+
 @inlined
-def _span(points: Rows, row: int) -> tuple[np.uint64, np.uint64]:
+def _span(points: FlatPoints, row: int) -> tuple[np.uint64, np.uint64]:
     """Where a compressed row begins and ends."""
     return np.uint64(points.starts[np.uint64(row)]), np.uint64(points.starts[np.uint64(row + 1)])
 
 
 @inlined
-def score(points: Rows, row: int, plane: Vector) -> float:
+def score(points: FlatPoints, row: int, plane: Vector) -> float:
     values, columns, total = points.values, points.columns, 0.0
     if len(points.starts):
         # By hand, in twos: left to itself, the compiler would use slow gather instructions.
@@ -98,7 +106,7 @@ def score(points: Rows, row: int, plane: Vector) -> float:
 
 
 @inlined
-def scores_in_lanes(points: Rows, row: int, planes: Matrix) -> Any:
+def scores_in_lanes(points: FlatPoints, row: int, planes: Matrix) -> Any:
     """`score` for many planes at once: the columns of `planes`, one to a lane."""
     count = planes.shape[1]
     total = lanes.load(planes, points.width * count)
@@ -114,7 +122,7 @@ def scores_in_lanes(points: Rows, row: int, planes: Matrix) -> Any:
 
 
 @inlined
-def add(points: Rows, row: int, weight: float, plane: VectorOut) -> None:
+def add(points: FlatPoints, row: int, weight: float, plane: VectorOut) -> None:
     if len(points.starts):
         for entry in range(*_span(points, row)):
             plane[points.columns[entry]] += weight * points.values[entry]
@@ -126,13 +134,15 @@ def add(points: Rows, row: int, weight: float, plane: VectorOut) -> None:
 
 
 @compiled
-def _scores(points: Rows, rows: Indices, plane: Vector, factors: Vector, scores: VectorOut) -> None:
+def _scores(
+    points: FlatPoints, rows: Indices, plane: Vector, factors: Vector, scores: VectorOut
+) -> None:
     for at in range(len(rows)):
         scores[at] = factors[at] * score(points, rows[at], plane)
 
 
 @compiled
-def _combine(points: Rows, rows: Indices, weights: Vector) -> Vector:
+def _combine(points: FlatPoints, rows: Indices, weights: Vector) -> Vector:
     total = np.zeros(points.width + 1)
     for at in range(len(rows)):
         if weights[at]:
@@ -141,7 +151,7 @@ def _combine(points: Rows, rows: Indices, weights: Vector) -> Vector:
 
 
 @compiled
-def _weighted_block(points: Rows, rows: Indices, weights: Vector) -> Matrix:
+def _weighted_block(points: FlatPoints, rows: Indices, weights: Vector) -> Matrix:
     block = np.zeros((len(rows), points.width + 1))
     for at in range(len(rows)):
         add(points, rows[at], np.sqrt(weights[at]), block[at])
@@ -149,7 +159,7 @@ def _weighted_block(points: Rows, rows: Indices, weights: Vector) -> Matrix:
 
 
 @compiled
-def _sparse_gram(points: Rows, rows: Indices, weights: Vector) -> Matrix:
+def _sparse_gram(points: FlatPoints, rows: Indices, weights: Vector) -> Matrix:
     values, columns, starts, width = points
     gram = np.zeros((width + 1, width + 1))
     for at in range(len(rows)):
@@ -163,20 +173,3 @@ def _sparse_gram(points: Rows, rows: Indices, weights: Vector) -> Matrix:
         for other in range(column):
             gram[other, column] = gram[column, other]
     return gram
-
-
-@compiled
-def _compress(points: Matrix) -> tuple[Vector, Offsets, Offsets]:
-    # Only the part of these that is written ever takes up memory.
-    values = np.empty(points.size + 1)
-    columns = np.empty(points.size + 1, np.uint32)
-    starts = np.zeros(len(points) + 1, np.uint32)
-    count = np.uint64(0)
-    for row in range(len(points)):
-        for column in range(points.shape[1]):
-            columns[count] = column
-            count += np.uint64(points[row, column] != 0)
-        for entry in range(starts[row], np.uint32(count)):
-            values[entry] = points[row, columns[entry]]
-        starts[row + 1] = count
-    return values[:count], columns[:count], starts
