@@ -47,7 +47,7 @@ _TRAINING_ONLY = {"columns", "text_columns", "feature_names"}
 QUERY_OPTIONS = set(ReadingOptions.model_fields) - _TRAINING_ONLY
 
 _TABLE = {"label_column", "columns", "text_columns", "missing", "decimal", "date_order", "charset"}
-_APPLICABLE = {
+APPLICABLE = {
     "points": {"feature_names", "charset"},
     "records": _TABLE,
     "csv": _TABLE | {"header", "delimiter", "feature_names"},
@@ -84,7 +84,7 @@ def reading_options(settings: Mapping[str, Any], form: str) -> ReadingOptions:
         for name, value in settings.items()
         if name in ReadingOptions.model_fields and value is not None
     }
-    for name in sorted(given.keys() - _APPLICABLE[form]):
+    for name in sorted(given.keys() - APPLICABLE[form]):
         raise InvalidSetting(f"{name} does not apply to a body of {form}. Leave it out.")
     return _validated(_OPTIONS, given) if given else NO_OPTIONS
 
