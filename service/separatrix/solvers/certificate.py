@@ -6,7 +6,6 @@
 D ≤ optimum ≤ P, whatever produced w and α.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,16 +62,11 @@ def certify(
 
     `dual_norm` is ‖Σ αᵢ yᵢ φ(xᵢ)‖², which is also ‖w‖² unless `weights` were found apart from α.
     """
-    bias = _bias(problem.signs, problem.costs, alphas, sums)
-    scores = sums + bias
     squared_norm = dual_norm if weights is None else float(weights @ weights)
-    objective, stretch, violations = _primal(
-        problem.signs, problem.costs, alphas, scores, squared_norm
+    bias, objective, gap, violations = duality_gap(
+        problem.signs, problem.costs, alphas, sums, squared_norm, dual_norm
     )
-    imbalance = abs(alphas @ problem.signs) * (1 + abs(bias))
-    excess = abs(objective - (alphas.sum() - dual_norm / 2)) + imbalance
-    gap = max(float(excess / objective), stretch - 1) if 0 < objective < math.inf else math.inf
-    return Certified(alphas, scores, bias, weights, squared_norm, objective, gap, violations)
+    return Certified(alphas, sums + bias, bias, weights, squared_norm, objective, gap, violations)
 
 
 @compiled
@@ -101,7 +95,7 @@ def _bias(signs: Vector, costs: Vector, alphas: Vector, sums: Vector) -> float:
 
 @compiled
 def _primal(
-    signs: Vector, costs: Vector, alphas: Vector, scores: Vector, squared_norm: float
+    signs: Vector, costs: Vector, alphas: Vector, sums: Vector, bias: float, squared_norm: float
 ) -> tuple[float, float, Vector]:
     """The primal objective, the stretch that it took, and each row's violation.
 
@@ -112,7 +106,7 @@ def _primal(
     violations = np.empty(len(signs))
     least = 1.0
     for row in range(len(signs)):
-        margin = signs[row] * scores[row]
+        margin = signs[row] * (sums[row] + bias)
         could_rise = margin if alphas[row] < costs[row] else np.inf
         could_fall = margin if alphas[row] > 0 else -np.inf
         violations[row] = max(1 - could_rise, could_fall - 1)
@@ -120,7 +114,32 @@ def _primal(
     stretch = (1 + 1e-15) / least if least > 0 else 1.0
     plain, stretched = squared_norm / 2, stretch**2 * squared_norm / 2
     for row in range(len(signs)):
-        margin = signs[row] * scores[row]
+        margin = signs[row] * (sums[row] + bias)
         plain += 0.0 if margin >= 1 else costs[row] * (1 - margin)
         stretched += 0.0 if stretch * margin >= 1 else costs[row] * (1 - stretch * margin)
     return min(plain, stretched), stretch if stretched < plain else 1.0, violations
+
+
+@compiled
+def duality_gap(
+    signs: Vector,
+    costs: Vector,
+    alphas: Vector,
+    sums: Vector,
+    squared_norm: float,
+    dual_norm: float,
+) -> tuple[float, float, float, Vector]:
+    """The bias, the primal objective, the relative gap and each row's KKT violation.
+
+    `sums` are the scores without a bias, `squared_norm` is ‖w‖², and `dual_norm` ‖Σ αᵢyᵢφ(xᵢ)‖².
+    """
+    bias = _bias(signs, costs, alphas, sums)
+    objective, stretch, violations = _primal(signs, costs, alphas, sums, bias, squared_norm)
+    total = imbalance = 0.0
+    for row in range(len(signs)):
+        total += alphas[row]
+        imbalance += alphas[row] * signs[row]
+    gap = abs(objective - (total - dual_norm / 2)) + abs(imbalance) * (1 + abs(bias))
+    if not (0 < objective < np.inf and gap < np.inf):
+        return bias, objective, np.inf, violations
+    return bias, objective, max(gap / objective, stretch - 1), violations
