@@ -33,8 +33,25 @@ def test_every_figure_equals_scikit_learns(classes):
     if len(classes) == 2:
         auc = metrics.roc_auc_score(truth, prediction.scores)
         assert result.roc_auc == pytest.approx(auc)
+        precision = metrics.average_precision_score(truth, prediction.scores)
+        assert result.average_precision == pytest.approx(precision)
     else:
-        assert result.roc_auc is None
+        assert (result.roc_auc, result.average_precision, result.curve) == (None, None, None)
+
+
+@pytest.mark.parametrize("rows", [40, 5000])
+def test_each_point_of_the_curve_is_what_its_threshold_gives(rows):
+    random = np.random.default_rng(0)
+    positive = np.arange(rows) % 20 == 0
+    scores = (random.normal(size=rows) + 2 * positive).round(3)
+    result = evaluate(SIGN, labelled(scores[:, None], np.where(positive, "d", "b").tolist()))
+    assert result.baseline_accuracy == 0.95
+    assert min(rows - 1, 150) <= len(result.curve) <= 200
+    assert [result.curve[at].threshold for at in (0, -1)] == [scores.max(), scores.min()]
+    for point in result.curve:
+        flagged = scores >= point.threshold
+        expected = positive[flagged].mean(), flagged[positive].mean(), flagged[~positive].mean()
+        assert (point.precision, point.recall, point.false_positive_rate) == pytest.approx(expected)
 
 
 def test_unseen_labels_are_counted_as_mistakes():

@@ -1,74 +1,128 @@
-"""How well a model does on labelled points. Every figure is defined as in scikit-learn."""
+"""Compare predictions with known labels."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, Field
+from numpy.typing import NDArray
 
 from separatrix.core.dataset import Dataset, Label
-from separatrix.core.model import Model
+from separatrix.core.evaluation import ClassMetrics, CurvePoint, Evaluation
+from separatrix.core.model import Model, Prediction
 from separatrix.native.arrays import Indices, Matrix, Vector
 
+__all__ = ["Evaluation", "evaluate"]
 
-class ClassMetrics(BaseModel):
-    """A ratio with nothing to divide by is 0."""
-
-    label: Label
-    precision: float
-    recall: float
-    f1: float
-    support: int = Field(description="The number of rows that have this label.")
-
-
-class Evaluation(BaseModel):
-    n_points: int
-    accuracy: float
-    balanced_accuracy: float = Field(description="The mean recall of the labels that were sent.")
-    roc_auc: float | None = Field(
-        description="For a two-class model, over the rows of those classes if both were sent."
-    )
-    log_loss: float | None = Field(
-        description="For a model with probabilities, over the rows of the classes that it knows."
-    )
-    classes: list[Label] = Field(description="The model's classes and the unseen labels, sorted.")
-    unseen_labels: list[Label] = Field(description="Their rows count as mistakes.")
-    confusion_matrix: list[list[int]] = Field(
-        description="A row for each true label and a column for each predicted one, in the order "
-        "of `classes`."
-    )
-    per_class: list[ClassMetrics]
+_CURVE_POINTS = 200
 
 
 def evaluate(model: Model, dataset: Dataset) -> Evaluation:
-    """The labels are of the same type as the model's classes."""
-    prediction = model.predict(dataset.points)
-    unseen = [label for label in dataset.classes if label not in model.classes]
-    classes = sorted([*model.classes, *unseen])
-    truth = _positions(dataset.classes, classes)[dataset.codes]
-    own = _positions(model.classes, classes)
-    cells = truth * len(classes) + own[prediction.codes]
-    confusion = np.bincount(cells, minlength=len(classes) ** 2).reshape(len(classes), -1)
-    per_class = _per_class(classes, confusion)
-    recalls = np.array([metrics.recall for metrics in per_class])
+    """Predict the rows and judge the result. Their labels have the type of the model's classes."""
+    return compare(model.predict(dataset.points), model.classes, dataset.codes, dataset.classes)
 
-    codes = _positions(dataset.classes, list(model.classes))[dataset.codes]
+
+def compare(
+    prediction: Prediction, known: Sequence[Label], codes: Indices, labels: Sequence[Label]
+) -> Evaluation:
+    """Judge a prediction among the `known` classes, for rows whose `codes` point into `labels`."""
+    positions = _positions(labels, known)
+    unseen = [label for label, position in zip(labels, positions, strict=True) if position < 0]
+    classes = sorted([*known, *unseen])
+    truth, predicted = _positions(labels, classes)[codes], _positions(known, classes)
+    confusion = confusion_matrix(truth, predicted[prediction.codes], len(classes))
+    ranking = Ranking.of(prediction.scores, positions[codes]) if len(known) == 2 else None
     return Evaluation(
         n_points=len(truth),
-        accuracy=confusion.trace() / confusion.sum(),
-        balanced_accuracy=recalls[confusion.any(axis=1)].mean(),
-        roc_auc=_roc_auc(prediction.scores, codes) if len(own) == 2 else None,
-        log_loss=_log_loss(prediction.probabilities, codes),
+        accuracy=confusion.trace() / len(truth),
+        baseline_accuracy=confusion.sum(axis=1).max() / len(truth),
+        balanced_accuracy=balanced_accuracy(confusion),
+        roc_auc=ranking.roc_auc() if ranking else None,
+        average_precision=ranking.average_precision() if ranking else None,
+        log_loss=_log_loss(prediction.probabilities, positions[codes]),
         classes=classes,
         unseen_labels=unseen,
+        per_class=_per_class(classes, confusion),
+        curve=ranking.curve() if ranking else None,
         confusion_matrix=confusion.tolist(),
-        per_class=per_class,
     )
 
 
-def _positions(labels: tuple[Label, ...], classes: list[Label]) -> Indices:
+def confusion_matrix(
+    truth: Indices, predicted: Indices, n_classes: int, weights: Vector | None = None
+) -> NDArray[Any]:
+    """Count the rows, or add their weights, by true class and then by predicted class."""
+    cells = np.bincount(truth * n_classes + predicted, weights, minlength=n_classes**2)
+    return cells.reshape(n_classes, n_classes)
+
+
+def balanced_accuracy(confusion: NDArray[Any]) -> float:
+    """The mean recall of the classes that have rows."""
+    sizes = confusion.sum(axis=1)
+    return float(np.mean(confusion.diagonal()[sizes > 0] / sizes[sizes > 0]))
+
+
+class Ranking(NamedTuple):
+    """For each distinct score, from the highest, the rows of each class that reach it."""
+
+    thresholds: Vector
+    positives: Vector
+    negatives: Vector
+
+    @classmethod
+    def of(cls, scores: Vector, codes: Indices, weights: Vector | None = None) -> "Ranking | None":
+        """Rank the rows of classes 0 and 1. None if either has no rows."""
+        known = np.flatnonzero(codes >= 0)
+        order = known[np.argsort(-scores[known])]
+        ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
+        counts = np.ones(len(order)) if weights is None else weights[order]
+        positives, negatives = (np.cumsum(counts * (codes[order] == code))[ends] for code in (1, 0))
+        if not (positives.any() and negatives.any()):
+            return None
+        return cls(scores[order[ends]], positives, negatives)
+
+    @property
+    def recalls(self) -> Vector:
+        return np.asarray(self.positives / self.positives[-1])
+
+    @property
+    def false_positive_rates(self) -> Vector:
+        return np.asarray(self.negatives / self.negatives[-1])
+
+    @property
+    def precisions(self) -> Vector:
+        return self.positives / (self.positives + self.negatives)
+
+    def roc_auc(self) -> float:
+        """The chance that a positive row outscores a negative one, with ties counting half."""
+        heights = self.recalls - np.diff(self.recalls, prepend=0) / 2
+        return min(float(np.diff(self.false_positive_rates, prepend=0) @ heights), 1.0)
+
+    def average_precision(self) -> float:
+        return min(float(np.diff(self.recalls, prepend=0) @ self.precisions), 1.0)
+
+    def curve(self) -> list[CurvePoint]:
+        """Points spaced evenly along the ROC curve, so that a rare class gets half of them."""
+        table = np.stack(
+            [self.thresholds, self.precisions, self.recalls, self.false_positive_rates], axis=1
+        )
+        if len(table) > _CURVE_POINTS:
+            way = self.recalls + self.false_positive_rates
+            table = table[np.unique(way.searchsorted(np.linspace(way[0], 2, _CURVE_POINTS)))]
+        return [
+            CurvePoint(
+                threshold=score, precision=precision, recall=recall, false_positive_rate=rate
+            )
+            for score, precision, recall, rate in table.tolist()
+        ]
+
+
+def _positions(labels: Sequence[Label], classes: Sequence[Label]) -> Indices:
     """Each label's position in `classes`, or -1."""
-    return np.array([classes.index(label) if label in classes else -1 for label in labels])
+    places = {label: place for place, label in enumerate(classes)}
+    return np.array([places.get(label, -1) for label in labels])
 
 
-def _per_class(classes: list[Label], confusion: Indices) -> list[ClassMetrics]:
+def _per_class(classes: list[Label], confusion: NDArray[Any]) -> list[ClassMetrics]:
     rights, actuals, predictions = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
     return [
         ClassMetrics(
@@ -82,17 +136,6 @@ def _per_class(classes: list[Label], confusion: Indices) -> list[ClassMetrics]:
             classes, rights, actuals, predictions, strict=True
         )
     ]
-
-
-def _roc_auc(scores: Vector, codes: Indices) -> float | None:
-    """The chance that a positive row outscores a negative one, with ties counting half."""
-    ranks = np.unique(scores, return_inverse=True)[1]
-    positives = np.bincount(ranks, codes == 1)
-    negatives = np.bincount(ranks, codes == 0)
-    if not (positives.any() and negatives.any()):
-        return None
-    beaten = (negatives.cumsum() - negatives / 2) / negatives.sum()
-    return min(float(np.average(beaten, weights=positives)), 1.0)
 
 
 def _log_loss(probabilities: Matrix | None, codes: Indices) -> float | None:
