@@ -9,8 +9,9 @@ class Limits(BaseModel):
     max_body_bytes: PositiveInt = 256 * 2**20
     max_rows: PositiveInt = 5_000_000
     max_features: PositiveInt = 10_000
+    max_sparse_features: PositiveInt = 10_000_000
     max_cells: PositiveInt = 100_000_000
-    max_classes: PositiveInt = 100
+    max_classes: PositiveInt = 1_000
     max_epochs: PositiveInt = 1_000_000
     max_history_values: PositiveInt = 1_000_000
     max_grid_size: PositiveInt = 400
@@ -31,7 +32,16 @@ class Limits(BaseModel):
         """Call this before allocating a matrix of that shape."""
         self.check("max_rows", rows, "rows")
         self.check("max_features", features, "features")
-        self.check("max_cells", rows * features, "cells (rows × features)")
+        self.check_cells(rows * features, "cells (rows × features)")
+
+    def check_sparse_shape(self, rows: int, features: int, entries: int) -> None:
+        """Call this before allocating sparse points, which hold only their `entries`."""
+        self.check("max_rows", rows, "rows")
+        self.check("max_sparse_features", features, "sparse features")
+        self.check_cells(entries, "entries (values that are not zero)")
+
+    def check_cells(self, cells: int, what: str) -> None:
+        self.check("max_cells", cells, what)
 
 
 DEFAULT_LIMITS = Limits()

@@ -1,4 +1,4 @@
-"""Bound the large matrices in a server at once. A small LIBSVM body can make a very large one."""
+"""Bound the large matrices in a server at once. A small body can make a very large one."""
 
 import asyncio
 import threading
@@ -20,9 +20,9 @@ class _Announcing(Limits):
 
     announce: Callable[[int], None] = Field(exclude=True)
 
-    def check_shape(self, rows: int, features: int) -> None:
-        super().check_shape(rows, features)
-        self.announce(rows * features)
+    def check_cells(self, cells: int, what: str) -> None:
+        super().check_cells(cells, what)
+        self.announce(cells)
 
 
 class MatrixBudget:

@@ -10,8 +10,8 @@ from separatrix.core.dataset import Label, check_points
 from separatrix.errors import InvalidData
 from separatrix.limits import Limits
 from separatrix.native.arrays import Matrix, Vector
-from separatrix.readers.json_text import JsonList, Piece
-from separatrix.readers.labels import Labels, check_class_count, sorted_labels
+from separatrix.readers.json_text import ItemRun, JsonList
+from separatrix.readers.labels import Labels, sorted_labels
 from separatrix.readers.media import PIECE, Content
 from separatrix.wording import counted, kind_of
 
@@ -66,8 +66,10 @@ def read_labels(field: object, rows: int, limits: Limits) -> Labels:
         _check_types(items, next(iter(seen), items[0]), piece.rows.start)
         for label in dict.fromkeys(items):
             seen.setdefault(label, len(seen))
-        check_class_count(sum(label == label for label in seen), limits)  # NaN has its own error
         codes[piece.rows] = np.fromiter(map(seen.__getitem__, items), np.int64, len(items))
+        if len(seen) > limits.max_classes:  # these rows are enough to refuse
+            codes = codes[: piece.rows.stop]
+            break
     return sorted_labels(list(seen), codes, "labels[{}]".format, limits)
 
 
@@ -91,7 +93,7 @@ def _place(row: int, feature: int) -> str:
     return f"points[{row}][{feature}]"
 
 
-def _first_width(piece: Piece) -> int:
+def _first_width(piece: ItemRun) -> int:
     """Counted in the text, so that a row of millions is refused before it is parsed."""
     end = piece.document.find(b"]", piece.start, piece.stop)
     return piece.document.count(b",", piece.start + 1, max(end, 0)) + 1

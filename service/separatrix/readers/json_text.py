@@ -26,7 +26,7 @@ _BLANK = re.compile(rb"[ \t\r\n]*")
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class ItemRun:
     """Some consecutive items of a list."""
 
     document: bytes
@@ -49,7 +49,7 @@ class Piece:
 class JsonList:
     """A list that has not been parsed yet."""
 
-    pieces: list[Piece]
+    pieces: list[ItemRun]
 
     def __len__(self) -> int:
         return self.pieces[-1].rows.stop if self.pieces else 0
@@ -107,13 +107,13 @@ def _lists(document: bytes) -> Iterator[tuple[int, int, JsonList]]:
     count = mark_json_lists(np.frombuffer(document, np.uint8), PIECE, marks, commas)
     if count == len(marks):
         raise MalformedBody("The JSON object holds too many lists. Send the rows as 'points'.")
-    pieces: list[Piece] = []
+    pieces: list[ItemRun] = []
     counts = commas[1:count].tolist()
     for (start, stop), inner in zip(pairwise(marks[:count].tolist()), counts, strict=True):
         if document[stop] == OPEN_LIST:
             continue
         row = pieces[-1].rows.stop if pieces else 0
-        pieces.append(Piece(document, start, stop, slice(row, row + inner + 1)))
+        pieces.append(ItemRun(document, start, stop, slice(row, row + inner + 1)))
         if document[stop] != COMMA:
             empty = len(pieces) == 1 and _BLANK.fullmatch(document, start + 1, stop)
             yield pieces[0].start, stop, JsonList([] if empty else pieces)

@@ -15,11 +15,11 @@ from separatrix.native.arrays import Bytes, Indices, Matrix, Vector
 from separatrix.native.threads import cores
 from separatrix.readers.labels import Labels
 from separatrix.readers.options import ReadingOptions
-from separatrix.readers.request import Query, Rows
+from separatrix.readers.request import QueryContext, QueryRows
 from separatrix.readers.scanning import scatter, split_libsvm
 from separatrix.readers.tables.categories import LabelCells, read_label_cells
 from separatrix.readers.tables.features import usable_rows
-from separatrix.readers.tables.pieces import Piece, parse
+from separatrix.readers.tables.pieces import RowBlock, parse
 from separatrix.readers.tables.series import matching
 from separatrix.readers.tables.table import Cells
 from separatrix.readers.text import line_at, line_pieces
@@ -62,7 +62,7 @@ def read_libsvm_training(text: bytes, options: ReadingOptions, limits: Limits) -
     return Dataset(kept, *labels, sent_rows=rows, encoding=encoding)
 
 
-def read_libsvm_query(text: bytes, query: Query) -> Rows:
+def read_libsvm_query(text: bytes, query: QueryContext) -> QueryRows:
     parts = _parse(text, query.limits)
     encoding, features = query.model.encoding, query.model.n_features
     bases = (query.options.index_base, encoding.index_base if encoding else None, 1)
@@ -74,12 +74,12 @@ def read_libsvm_query(text: bytes, query: Query) -> Rows:
             f"{features + base - 1}."
         )
     if not query.labelled:
-        return Rows(points)
+        return QueryRows(points)
     labels, rows = _labels(parts, isinstance(query.model.classes[0], str), query.limits)
     if rows is None:
-        return Rows(points, labels)
+        return QueryRows(points, labels)
     query.warn(f"Skipped {counted(len(points) - len(rows), 'row')} without a label.")
-    return Rows(points[rows], labels, rows)
+    return QueryRows(points[rows], labels, rows)
 
 
 def _parse(text: bytes, limits: Limits) -> list[_Lines]:
@@ -115,7 +115,7 @@ def _parse_piece(text: bytes, limits: Limits, piece: slice) -> _Lines:
 def _column(tokens: Bytes, count: int, numeric: bool) -> pl.Series:
     if not count:
         return pl.Series("0", dtype=pl.Float64 if numeric else pl.String)
-    return parse([Piece(tokens.data, count)], [numeric])[0]
+    return parse([RowBlock(tokens.data, count)], [numeric])[0]
 
 
 def _first_bad_value(text: bytes, piece: slice) -> int:

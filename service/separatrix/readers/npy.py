@@ -16,9 +16,9 @@ from separatrix.errors import InvalidData, MalformedBody
 from separatrix.limits import Limits
 from separatrix.native.arrays import Matrix
 from separatrix.native.threads import cores
-from separatrix.readers.labels import Labels, check_class_count, sorted_labels
+from separatrix.readers.labels import Labels, sorted_labels
 from separatrix.readers.media import Content
-from separatrix.readers.request import Query, Rows
+from separatrix.readers.request import QueryContext, QueryRows
 
 _BAD_HEADER = (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError)
 
@@ -29,11 +29,11 @@ def read_npy_training(content: Content, limits: Limits) -> Dataset:
     return Dataset(points, *labels, encoding=Encoding(format="npy", rows=len(array)))
 
 
-def read_npy_query(content: Content, query: Query) -> Rows:
+def read_npy_query(content: Content, query: QueryContext) -> QueryRows:
     array = _view(content, query.limits, query.labelled)
     if query.labelled:
-        return Rows(*_points_and_labels(array, query.limits))
-    return Rows(_points(array))
+        return QueryRows(*_points_and_labels(array, query.limits))
+    return QueryRows(_points(array))
 
 
 def _view(content: Content, limits: Limits, labelled: bool) -> NDArray[Any]:
@@ -101,7 +101,10 @@ def _points_and_labels(array: NDArray[Any], limits: Limits) -> tuple[Matrix, Lab
 
 def _labels(column: NDArray[Any], limits: Limits) -> Labels:
     distinct = np.unique(column)
-    check_class_count(len(distinct), limits)
+    if len(distinct) > 10 * limits.max_classes:  # the first so many are enough to refuse
+        firsts = np.sort(np.unique(column, return_index=True)[1])
+        column = column[: firsts[10 * limits.max_classes]]
+        distinct = np.unique(column)
     values = distinct.tolist()
     if column.dtype.kind == "f" and all(value.is_integer() for value in values):
         values = list(map(int, values))  # they are floats only for sharing an array with features

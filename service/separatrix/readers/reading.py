@@ -16,12 +16,18 @@ from separatrix.native.arrays import Matrix, Vector
 from separatrix.readers import options as settings
 from separatrix.readers.json_points import plain_points, read_labels, read_matrix, read_weights
 from separatrix.readers.json_text import JsonList, parse_object
+from separatrix.readers.labels import (
+    Labels,
+    matched_to_classes,
+    merge_unicode_forms,
+    refuse_measurements,
+)
 from separatrix.readers.media import Body, format_of, refuse_if_not_a_table
 from separatrix.readers.npy import read_npy_query, read_npy_training
 from separatrix.readers.options import ReadingOptions
-from separatrix.readers.request import Columns, Query, Rows, Warn
+from separatrix.readers.request import Columns, QueryContext, QueryRows, Warn
 from separatrix.readers.text import refuse_one_line, utf8_text
-from separatrix.wording import counted, kind_of, quoted
+from separatrix.wording import counted
 
 if TYPE_CHECKING:
     from separatrix.readers.tables.table import Table
@@ -49,6 +55,9 @@ def read_training(body: Body, query: Mapping[str, str], limits: Limits) -> tuple
     request = _open(body, query, _TRAINING_FIELDS)
     spec = settings.training_spec(request.fields, limits)
     dataset = _training_set(body, request, limits)
+    labels = merge_unicode_forms(Labels(dataset.classes, dataset.codes))
+    refuse_measurements(labels)
+    dataset = replace(dataset, classes=labels.classes, codes=labels.codes)
     if request.options.feature_names is not None and request.form != "csv":
         names = settings.checked_names(request.options.feature_names, dataset.points.shape[1])
         dataset = replace(dataset, feature_names=names)
@@ -66,7 +75,9 @@ def read_points(
         if points is not None:
             return _check_width(points, model)
     request = _open(body, query, _PREDICTION_FIELDS)
-    return _query_rows(body, request, Query(model, False, request.options, limits, warn)).points
+    return _query_rows(
+        body, request, QueryContext(model, False, request.options, limits, warn)
+    ).points
 
 
 def read_labelled(
@@ -74,15 +85,10 @@ def read_labelled(
 ) -> Dataset:
     """The rows to evaluate on. Their classes are their own, of the same type as the model's."""
     request = _open(body, query, _EVALUATION_FIELDS)
-    rows = _query_rows(body, request, Query(model, True, request.options, limits, warn))
+    rows = _query_rows(body, request, QueryContext(model, True, request.options, limits, warn))
     assert rows.labels is not None
-    sent, known = rows.labels.classes[0], model.classes[0]
-    if kind_of(sent) != kind_of(known):
-        raise InvalidData(
-            f"The label {quoted(sent)} is {kind_of(sent)}, but each of the model's classes is "
-            f"{kind_of(known)}, such as {quoted(known)}. Send labels of the type it was trained on."
-        )
-    return Dataset(rows.points, *rows.labels, sent_rows=rows.sent_rows)
+    labels = matched_to_classes(rows.labels, model.classes, warn)
+    return Dataset(rows.points, *labels, sent_rows=rows.sent_rows)
 
 
 def describe_columns(body: Body, query: Mapping[str, str], limits: Limits) -> Columns:
@@ -137,13 +143,13 @@ def _weights(request: _Request, rows: int) -> Vector | None:
     return None if sent is None else check_weights(read_weights(sent), rows)
 
 
-def _query_rows(body: Body, request: _Request, query: Query) -> Rows:
+def _query_rows(body: Body, request: _Request, query: QueryContext) -> QueryRows:
     form, fields, options = request
     if form == "points":
         points = _check_width(read_matrix(fields.get("points"), query.limits), query.model)
         if not query.labelled:
-            return Rows(points)
-        return Rows(points, read_labels(fields.get("labels"), len(points), query.limits))
+            return QueryRows(points)
+        return QueryRows(points, read_labels(fields.get("labels"), len(points), query.limits))
     if form == "npy":
         rows = read_npy_query(body.content, query)
         _check_width(rows.points, query.model)

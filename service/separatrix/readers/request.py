@@ -17,7 +17,7 @@ Kind = Literal["number", "date", "text", "row_numbers", "identifiers", "empty"]
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class QueryContext:
     """A request to read rows for a trained model."""
 
     model: Model
@@ -28,7 +28,7 @@ class Query:
     """Told of whatever was filled in or passed over."""
 
 
-class Rows(NamedTuple):
+class QueryRows(NamedTuple):
     points: Matrix
     labels: Labels | None = None
     sent_rows: Indices | None = None

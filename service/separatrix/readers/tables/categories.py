@@ -12,7 +12,7 @@ from separatrix.core.dataset import Label
 from separatrix.errors import InvalidData
 from separatrix.limits import Limits
 from separatrix.native.arrays import Indices
-from separatrix.readers.labels import Labels, check_class_count, sorted_labels
+from separatrix.readers.labels import Labels, refuse_too_many, sorted_labels
 from separatrix.readers.tables.series import MISSING, Coded, cleaned
 from separatrix.readers.tables.spelling import MISSING_TEXT, category_key
 from separatrix.readers.tables.table import Cells, refuse_nested
@@ -77,7 +77,8 @@ def read_label_cells(
     """The labels of `rows`, which all have one: numbers or booleans if they all read so."""
     cells, (distinct, codes) = label.cells, label.coded.only(rows)
     if len(distinct) > 10 * limits.max_classes:  # fewer could be spellings of few enough classes
-        check_class_count(len(distinct), limits)
+        some = _typed(distinct.head(10 * limits.max_classes).to_list()) or []
+        refuse_too_many(Labels.of(some, codes[codes < len(some)]), len(distinct), limits)
     spellings: list[str] = distinct.to_list()
 
     def place(row: int) -> str:
@@ -133,7 +134,8 @@ def _slip(spellings: list[str], codes: Indices, cells: Cells) -> tuple[int, str]
         return words[0], "is not a number, in a column of numbers"
     commonest: dict[str, str] = {}
     for code in np.argsort(-counts, kind="stable").tolist():
-        usual = commonest.setdefault(category_key(spellings[code]), spellings[code])
-        if usual != spellings[code]:
+        spelling = unicodedata.normalize("NFC", spellings[code])
+        usual = commonest.setdefault(category_key(spelling), spelling)
+        if usual != spelling:
             return code, f"looks like another spelling of {quoted(usual)}"
     return None

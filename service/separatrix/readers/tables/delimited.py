@@ -17,11 +17,11 @@ from separatrix.readers.options import ReadingOptions
 from separatrix.readers.tables.dialect import find_delimiter, sample_rows, split_rows
 from separatrix.readers.tables.header import find_layout
 from separatrix.readers.tables.matching import model_columns
-from separatrix.readers.tables.pieces import Piece, cut, parse
+from separatrix.readers.tables.pieces import RowBlock, cut, parse
 from separatrix.readers.tables.spelling import LABEL_NAMES, MISSING_NUMBER, folded, number_pattern
 from separatrix.readers.tables.table import Cells, Table
 from separatrix.readers.text import line_at
-from separatrix.wording import quoted
+from separatrix.wording import counted, quoted
 
 _is_plain = re.compile(r"([-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?)?").fullmatch
 _suits_a_point = re.compile(number_pattern(".")).fullmatch
@@ -53,8 +53,12 @@ def read_delimited(
         return text.find(character.encode(), start) >= 0
 
     columns = _columns(pieces, headings, seen[-20:], options, place, holds)
-    blank_rows = sum(piece.blank_rows for piece in pieces)
-    return Table("csv", columns, rows, header, delimiter, title_lines, blank_rows)
+    skipped = [
+        (title_lines, "line", "above the table"),
+        (sum(piece.blank_rows for piece in pieces), "row", "of empty cells"),
+    ]
+    warnings = tuple(f"Skipped {counted(n, noun)} {which}." for n, noun, which in skipped if n)
+    return Table("csv", columns, rows, header, delimiter, title_lines, warnings)
 
 
 def _delimiter(text: bytes, model: Model | None) -> Delimiter:
@@ -87,7 +91,7 @@ def _shows_its_mark(cell: str) -> bool:
 
 
 def _columns(
-    pieces: list[Piece],
+    pieces: list[RowBlock],
     headings: list[str],
     seen: list[list[str]],
     options: ReadingOptions,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from separatrix.core.columns import Column, NumberColumn
 from separatrix.core.model import Model
 from separatrix.errors import InvalidData
-from separatrix.readers.request import Kind, Query
+from separatrix.readers.request import Kind, QueryContext
 from separatrix.readers.tables.roles import column_kinds, guess_label
 from separatrix.readers.tables.table import Cells, Table
 from separatrix.wording import counted, listed, quoted
@@ -31,7 +31,7 @@ def model_columns(model: Model) -> tuple[Column, ...]:
     )
 
 
-def match_columns(table: Table, columns: tuple[Column, ...], query: Query) -> Match:
+def match_columns(table: Table, columns: tuple[Column, ...], query: QueryContext) -> Match:
     stated = query.options.label_column
     label = None if stated is None else table.find(stated, "label_column")
     named = any(column.name != f"column {column.position}" for column in columns)
@@ -68,7 +68,7 @@ def _by_name(table: Table, columns: tuple[Column, ...]) -> list[Cells]:
     return list(filter(None, found))
 
 
-def _label_by_name(table: Table, features: set[Cells], query: Query) -> Cells | None:
+def _label_by_name(table: Table, features: set[Cells], query: QueryContext) -> Cells | None:
     trained = query.model.encoding.label_column if query.model.encoding else None
     others = replace(table, columns=[cells for cells in table.columns if cells not in features])
     if trained and (cells := others.named(trained.name)):
@@ -83,7 +83,7 @@ def _label_by_name(table: Table, features: set[Cells], query: Query) -> Cells | 
 
 
 def _by_position(
-    table: Table, columns: tuple[Column, ...], label: Cells | None, query: Query
+    table: Table, columns: tuple[Column, ...], label: Cells | None, query: QueryContext
 ) -> Match:
     """The table is laid out like the training file, with or without its label, or is features."""
     kinds = column_kinds(table, query.options)

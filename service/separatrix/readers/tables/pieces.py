@@ -22,7 +22,7 @@ from separatrix.readers.text import line_at, line_pieces
 _SIZE = 2**22
 
 
-class Piece(NamedTuple):
+class RowBlock(NamedTuple):
     """Whole rows, each with the right number of cells, and without quotes."""
 
     text: memoryview
@@ -32,14 +32,16 @@ class Piece(NamedTuple):
     row_end: str = chr(scanning.ROW_END)
 
 
-def cut(text: bytes, start: int, delimiter: Delimiter, width: int, limits: Limits) -> list[Piece]:
-    def prepare(span: slice) -> list[Piece]:
+def cut(
+    text: bytes, start: int, delimiter: Delimiter, width: int, limits: Limits
+) -> list[RowBlock]:
+    def prepare(span: slice) -> list[RowBlock]:
         source = np.frombuffer(text, np.uint8)[span]
         quoted = text.find(b'"', span.start, span.stop) >= 0
         rows = -1 if quoted else scanning.count_plain_rows(source, ord(delimiter), width)
         if rows < 0:
             return list(_rewritten(text, span, delimiter, width))
-        return [Piece(source.data, rows, 0, delimiter, "\n")]
+        return [RowBlock(source.data, rows, 0, delimiter, "\n")]
 
     try:
         prepared = cores.map(prepare, line_pieces(text, start, _SIZE))
@@ -51,7 +53,7 @@ def cut(text: bytes, start: int, delimiter: Delimiter, width: int, limits: Limit
 
 
 def parse(
-    pieces: Sequence[Piece],
+    pieces: Sequence[RowBlock],
     numeric: Sequence[bool],
     decimal_comma: bool = False,
     gap: str | None = None,
@@ -60,7 +62,7 @@ def parse(
     NaN, and so is `gap` among numbers."""
     schema = {str(at): pl.Float64 if number else pl.String for at, number in enumerate(numeric)}
 
-    def frame(piece: Piece) -> pl.DataFrame:
+    def frame(piece: RowBlock) -> pl.DataFrame:
         # The header is for Polars, which takes some first bytes for compression or blank lines.
         header = (piece.cell_end.join(schema) + piece.row_end).encode()
         read = pl.read_csv(
@@ -77,7 +79,7 @@ def parse(
     return pl.concat(cores.map(frame, [piece for piece in pieces if piece.rows])).get_columns()
 
 
-def _rewritten(text: bytes, span: slice, delimiter: Delimiter, width: int) -> Iterator[Piece]:
+def _rewritten(text: bytes, span: slice, delimiter: Delimiter, width: int) -> Iterator[RowBlock]:
     at = span.start
     out = np.empty(span.stop - at + 1, np.uint8)
     while at < span.stop:
@@ -93,4 +95,4 @@ def _rewritten(text: bytes, span: slice, delimiter: Delimiter, width: int) -> It
             )
         if cells != width:
             raise ragged(line_at(text, at), cells, width)
-        yield Piece(out[:size].copy().data, rows, blank)
+        yield RowBlock(out[:size].copy().data, rows, blank)

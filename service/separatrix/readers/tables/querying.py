@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from separatrix.core.columns import Column, DateColumn, MissingPolicy, NumberColumn, TextColumn
 from separatrix.native.arrays import Indices, Mask, Vector
-from separatrix.readers.request import Query, Rows
+from separatrix.readers.request import QueryContext, QueryRows
 from separatrix.readers.tables.categories import (
     UNSEEN,
     LabelCells,
@@ -19,7 +19,7 @@ from separatrix.readers.tables.table import Cells, Table, refuse_nested
 from separatrix.wording import counted, listed, quoted
 
 
-def query_rows(table: Table, query: Query) -> Rows:
+def query_rows(table: Table, query: QueryContext) -> QueryRows:
     columns = model_columns(query.model)
     query.limits.check_shape(table.rows, query.model.n_features)
     features, found = match_columns(table, columns, query)
@@ -33,9 +33,9 @@ def query_rows(table: Table, query: Query) -> Rows:
     points = assemble(columns, kept, query.limits)
     as_text = isinstance(query.model.classes[0], str)
     labels = read_label_cells(label, rows, as_text, query.limits) if label else None
+    for warning in table.warnings:
+        query.warn(warning)
     for count, noun, what in [
-        (table.title_lines, "line", "above the table"),
-        (table.blank_rows, "row", "of empty cells"),
         (unlabelled, "row", "without a label"),
         (table.rows - unlabelled - len(points), "row", "with a missing cell"),
     ]:
@@ -43,10 +43,10 @@ def query_rows(table: Table, query: Query) -> Rows:
             query.warn(f"Skipped {counted(count, noun)} {what}.")
     if missing == "impute":
         _report_gaps(gaps, query)
-    return Rows(points, labels, rows)
+    return QueryRows(points, labels, rows)
 
 
-def _missing_policy(query: Query) -> MissingPolicy:
+def _missing_policy(query: QueryContext) -> MissingPolicy:
     trained = query.model.encoding.missing if query.model.encoding else None
     policy = query.options.missing or trained or "impute"
     nothing_to_fill_from = trained is None and query.model.sketch is None
@@ -56,7 +56,7 @@ def _missing_policy(query: Query) -> MissingPolicy:
 
 
 def _values(
-    table: Table, columns: Mapping[Cells, Column], query: Query
+    table: Table, columns: Mapping[Cells, Column], query: QueryContext
 ) -> dict[Cells, Vector | Indices]:
     encoding = query.model.encoding
     expected = encoding.decimal if encoding and encoding.delimiter == table.delimiter else None
@@ -76,7 +76,7 @@ def _values(
     return values
 
 
-def _report_unseen(cells: Cells, unseen: Mask, query: Query) -> None:
+def _report_unseen(cells: Cells, unseen: Mask, query: QueryContext) -> None:
     if unseen.any():
         row = int(unseen.argmax())
         query.warn(
@@ -86,7 +86,7 @@ def _report_unseen(cells: Cells, unseen: Mask, query: Query) -> None:
         )
 
 
-def _report_gaps(gaps: Mapping[Cells, Mask], query: Query) -> None:
+def _report_gaps(gaps: Mapping[Cells, Mask], query: QueryContext) -> None:
     gapped = [cells for cells in gaps if gaps[cells].any()]
     if gapped:
         count = sum(int(gaps[cells].sum()) for cells in gapped)

@@ -11,7 +11,7 @@ import polars as pl
 from separatrix.errors import InvalidData
 from separatrix.limits import Limits
 from separatrix.readers.json_points import as_list
-from separatrix.readers.json_text import Piece
+from separatrix.readers.json_text import ItemRun
 from separatrix.readers.tables.spelling import folded
 from separatrix.readers.tables.table import Cells, Table
 from separatrix.wording import kind_of, quoted
@@ -78,7 +78,7 @@ def _refuse_respelled_keys(columns: list[Cells]) -> None:
             )
 
 
-def _objects(piece: Piece) -> list[dict[str, Any]]:
+def _objects(piece: ItemRun) -> list[dict[str, Any]]:
     text = piece.text
     try:
         items: list[Any] = orjson.loads(text)

@@ -41,6 +41,9 @@ class Cells:
     decimal: DecimalMark = "."
     """The mark that `plain_numbers` were written with."""
     json_types: frozenset[type] = frozenset()
+    """For cells that came with types, as in JSON and Parquet. Any number may count as a float."""
+    categorical: bool = False
+    """Whether the file declares the column to be categories, whatever they look like."""
     nested_row: int | None = None
     """The first record that holds a list or an object here. The column is then of no use."""
 
@@ -102,8 +105,8 @@ class Table:
     header: bool = True
     delimiter: Delimiter | None = None
     title_lines: int = 0
-    blank_rows: int = 0
-    """Rows of delimiters alone, which are not among `rows`."""
+    warnings: tuple[str, ...] = ()
+    """What was passed over in reading, such as titles and rows of empty cells."""
 
     @property
     def listing(self) -> str:
