@@ -55,16 +55,41 @@ def test_training_declares_every_body_and_setting():
 
 
 def test_every_example_fits_its_schema_and_works(client):
-    model_id, tried = train(client)["id"], 0
+    ids, tried = {"records": train(client, examples("/v1/models")["records"])["id"]}, 0
+    ids["points"] = train(client)["id"]
     for method, path, operation in OPERATIONS:
         body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
         for example in body.get("examples", {}).values() if path.startswith("/v1") else ():
             check(example["value"], body["schema"])
+            model_id = ids["records" if "records" in example["value"] else "points"]
             reply = client.request(method, path.format(id=model_id), json=example["value"])
             assert reply.is_success, reply.text
             check_reply(reply, operation)
             tried += 1
     assert tried > 10
+
+
+def examples(path):
+    content = DOCUMENT["paths"][path]["post"]["requestBody"]["content"]["application/json"]
+    return {name: example["value"] for name, example in content["examples"].items()}
+
+
+@pytest.mark.parametrize("name", examples("/v1/models"))
+def test_the_examples_of_using_a_model_fit_those_of_training(client, name):
+    body = examples("/v1/models")[name]
+    model, form = (
+        f"/v1/models/{train(client, body)['id']}",
+        "records" if "records" in body else "points",
+    )
+    for route in ("predict", "evaluate"):
+        reply = client.post(f"{model}/{route}", json=examples(f"/v1/models/{{id}}/{route}")[form])
+        assert reply.is_success, reply.text
+        assert reply.json()["warnings"] == []
+
+
+def test_no_parameter_is_a_file_to_swagger_ui():
+    parameters = json.dumps([operation.get("parameters") for *_, operation in OPERATIONS])
+    assert not re.search('contentMediaType|contentEncoding|binary"', parameters)
 
 
 @pytest.mark.parametrize(

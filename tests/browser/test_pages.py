@@ -19,6 +19,17 @@ def test_the_reference_works_offline(visit, server):
     expect(page.locator(".live-responses-table")).to_contain_text("y = -x + 6")
 
 
+def test_the_reference_shows_the_training_example_first_and_takes_lists_as_text(visit, server):
+    page = visit(f"{server.url}/docs")
+    page.locator("#operations-Training-trainModel .opblock-summary-path").click()
+    page.get_by_role("button", name="Try it out").click()
+    example, parameters = page.locator("textarea").first, page.locator(".parameters-container")
+    assert example.bounding_box()["y"] < parameters.bounding_box()["y"]
+    assert parameters.bounding_box()["height"] < 300
+    expect(parameters.locator("[data-param-name=columns] input")).to_have_attribute("type", "text")
+    expect(parameters.locator("input[type=file]")).to_have_count(0)
+
+
 def test_the_short_page_draws_a_boundary_from_another_origin(visit, server, tmp_path):
     (tmp_path / "index.html").write_text(example("html", server))
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)

@@ -6,21 +6,23 @@ from contextlib import asynccontextmanager
 from functools import cache
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import iter_route_contexts
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import ASGIApp
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from separatrix import logs
 from separatrix.api import openapi
 from separatrix.api.http.gate import Gate
 from separatrix.api.http.problems import internal_error, problem_response
-from separatrix.api.http.shortcut import Shortcut
+from separatrix.api.http.queries import refuse_repeats, wrong_parameter
 from separatrix.api.inference import routes as inference
-from separatrix.api.pages import add_playground
+from separatrix.api.pages import add_playground, add_reference
 from separatrix.api.routes import geometry, jobs, models, operations, predictions, preview, training
 from separatrix.api.services import Services
 from separatrix.errors import MethodNotAllowed, NotFound, SeparatrixError
@@ -41,9 +43,7 @@ def create_app() -> ASGIApp:
     _reuse_freed_memory()
     api = create_api()
     api.state.services = Services(settings)
-    busiest_first = dict.fromkeys((predictions, inference, *_RESOURCES))
-    routes = [route for resource in busiest_first for route in resource.router.routes]
-    return Gate(Shortcut(api, routes), settings)
+    return Gate(_with_direct_routes(api), settings)
 
 
 def create_api() -> FastAPI:
@@ -51,15 +51,19 @@ def create_api() -> FastAPI:
         title="Separatrix",
         summary="Train exact SVMs and perceptrons, and ask for their predictions and geometry.",
         version=version("separatrix"),
+        docs_url=None,
         redoc_url=None,
         static_url="/docs/static",
-        swagger_ui_parameters={"validatorUrl": None},
+        separate_input_output_schemas=False,
+        dependencies=[Depends(refuse_repeats)],
         redirect_slashes=False,
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: openapi.operation_id(route.name),
         exception_handlers={
             404: _unknown_route,
             405: _unknown_method,
+            RequestValidationError: _invalid_request,
+            ClientDisconnect: _client_left,
             SeparatrixError: _refuse,
             Exception: _refuse,
         },
@@ -67,9 +71,23 @@ def create_api() -> FastAPI:
     for resource in _RESOURCES:
         api.include_router(resource.router)
     add_playground(api)
+    add_reference(api)
     generate = api.openapi
-    api.openapi = cache(lambda: openapi.complete(generate()))  # type: ignore[method-assign]
+    api.openapi = cache(lambda: openapi.complete(generate(), api))  # type: ignore[method-assign]
     return api
+
+
+def _with_direct_routes(api: FastAPI) -> ASGIApp:
+    """Serve `predict` and `infer` from Starlette's router, and everything else from FastAPI's.
+
+    FastAPI's middleware and dependencies take longer than a one-row prediction does.
+    """
+    direct = Router([predictions.DIRECT, inference.DIRECT], redirect_slashes=False, default=api)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        await (direct if scope.get("method") == "POST" else api)(scope, receive, send)
+
+    return app
 
 
 def _reuse_freed_memory() -> None:
@@ -88,6 +106,16 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[dict[str, Services]]:
 async def _refuse(request: Request, error: Exception) -> Response:
     known = error if isinstance(error, SeparatrixError) else internal_error()
     return problem_response(known, request.scope)
+
+
+async def _invalid_request(request: Request, invalid: RequestValidationError) -> Response:
+    error = invalid.errors()[0]
+    return problem_response(wrong_parameter(error["loc"][1:], error["msg"]), request.scope)
+
+
+async def _client_left(_request: Request, _error: ClientDisconnect) -> Response:
+    """Nobody gets this reply, but the log and the metrics get its status."""
+    return Response(status_code=499)
 
 
 async def _unknown_route(request: Request, _error: HTTPException) -> Response:

@@ -1,50 +1,53 @@
-"""The OpenAPI document: FastAPI's, with the declared schemas and the API key added."""
+"""The OpenAPI document: FastAPI's, completed with each route's uploads, failures and keys."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import orjson
 from fastapi import FastAPI
+from fastapi.routing import iter_route_contexts
 from pydantic import TypeAdapter
-from pydantic.json_schema import GenerateJsonSchema
 
-from separatrix.api.declarations import SCHEMAS, Json
+from separatrix.api.dependencies import Accepts
+from separatrix.api.http import problems
 from separatrix.api.http.access import is_open
-from separatrix.storage.tables import ID_PATTERN
+from separatrix.api.inference.schemas import InferenceFailure
+from separatrix.serialising import to_json
 
-_ID = {
-    "name": "id",
-    "in": "path",
-    "required": True,
-    "schema": {"type": "string", "pattern": f"^{ID_PATTERN}$"},
-}
+Json = dict[str, Any]
+
+BINARY = {"schema": {"type": "string", "format": "binary"}}
+
 _API_KEY = {"type": "http", "scheme": "bearer", "description": "One of SEPARATRIX_API_KEYS."}
+_REFERENCE = "#/components/schemas/{model}"
+_NOT_OF_A_PARAMETER = ("title", "description", "default")
 
 
-class _ClientFriendly(GenerateJsonSchema):
-    """Client generators take a field with a `default` to be required, so it becomes `x-default`."""
-
-    def default_schema(self, schema: Any) -> Json:
-        generated = super().default_schema(schema)
-        default = generated.pop("default", None)
-        if default not in (None, [], {}) and "const" not in generated:
-            generated["x-default"] = default
-        return generated
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-
-def complete(document: Json) -> Json:
-    components = document.setdefault("components", {})
-    components["schemas"] = dict(sorted((components.get("schemas", {}) | _schemas()).items()))
-    components["securitySchemes"] = {"apiKey": _API_KEY}
-    for path, operation in _operations(document):
+def complete(document: Json, api: FastAPI) -> Json:
+    """Add to FastAPI's document what it can't see in the routes' signatures."""
+    named: set[type] = {problems.Problem, InferenceFailure}
+    for route in iter_route_contexts(api.routes):
+        if (path := route.path or "") not in document["paths"]:
+            continue
+        [method] = list(route.methods or ())
+        operation = document["paths"][path][method.lower()]
+        parameters = operation.pop("parameters", [])
+        for dependency in route.dependant.dependencies:
+            if isinstance(accepts := dependency.call, Accepts):
+                operation["requestBody"] = {"required": True, "content": _content(accepts)}
+                parameters += _settings(accepts)
+                named.update(accepts.json)
+        if parameters:
+            operation["parameters"] = list(map(_as_text, parameters))
         operation["security"] = [] if is_open(path) else [{}, {"apiKey": []}]
-        operation["parameters"] = [_ID] * ("{id}" in path) + operation.get("parameters", [])
-        if not operation["parameters"]:
-            del operation["parameters"]
+        _add_failures(operation, method, path)
+    schemas = _schemas(named) | document["components"]["schemas"]
+    del schemas["HTTPValidationError"], schemas["ValidationError"]
+    document["components"] = {
+        "schemas": {name: _for_generators(schemas[name]) for name in sorted(schemas)},
+        "securitySchemes": {"apiKey": _API_KEY},
+    }
     return document
 
 
@@ -56,16 +59,98 @@ def operation_id(function_name: str) -> str:
     return re.sub("_(.)", lambda letter: letter[1].upper(), function_name)
 
 
-def _schemas() -> Json:
-    _, generated = TypeAdapter.json_schemas(
-        [(name, "validation", TypeAdapter(kind)) for name, kind in SCHEMAS.items()],
-        ref_template="#/components/schemas/{model}",
-        schema_generator=_ClientFriendly,
-    )
-    return dict(generated["$defs"])
+def reply_header(name: str, description: str) -> Json:
+    """A header of a reply, for a route's `responses`."""
+    return {"headers": {name: {"description": description, "schema": {"type": "string"}}}}
 
 
-def _operations(document: Json) -> Iterator[tuple[str, Json]]:
-    for path, methods in document["paths"].items():
-        for operation in methods.values():
-            yield path, operation
+def _reference(kind: type) -> Json:
+    return {"$ref": _REFERENCE.format(model=kind.__name__)}
+
+
+def _schemas(kinds: Iterable[type]) -> Json:
+    adapters: list[Any] = [(kind, "validation", TypeAdapter(kind)) for kind in kinds]
+    return dict(TypeAdapter.json_schemas(adapters, ref_template=_REFERENCE)[1]["$defs"])
+
+
+def _for_generators(schema: Json) -> Json:
+    """Client generators take a field with a `default` to be required, so it becomes `x-default`."""
+    for field in schema.get("properties", {}).values():
+        field.pop("title", None)
+        default = field.pop("default", None)
+        if default not in (None, [], {}) and "const" not in field:
+            field["x-default"] = default
+    return schema
+
+
+def _content(accepts: Accepts) -> Json:
+    content: Json = {}
+    if accepts.json:
+        content["application/json"] = {
+            "schema": {"anyOf": list(map(_reference, accepts.json))},
+            "examples": {name: {"value": value} for name, value in accepts.examples.items()},
+        }
+    content |= dict.fromkeys(accepts.files, BINARY)
+    if accepts.form:
+        form = {"type": "object", "properties": {"file": BINARY["schema"]}, "required": ["file"]}
+        content["multipart/form-data"] = {"schema": form}
+    return content
+
+
+def _settings(accepts: Accepts) -> Iterator[Json]:
+    """An upload's settings as query parameters. A field of several models takes what any takes."""
+    fields: dict[str, list[Json]] = {}
+    for model in accepts.settings:
+        for name, schema in model.model_json_schema()["properties"].items():
+            fields.setdefault(name, []).append(schema)
+    for name, schemas in fields.items():
+        choices = [choice for schema in schemas for choice in schema.get("anyOf", [schema])]
+        described = next((schema for schema in schemas if "description" in schema), schemas[0])
+        yield {"name": name, "in": "query", "schema": described | {"anyOf": choices}}
+
+
+def _as_text(parameter: Json) -> Json:
+    """A parameter as a URL or a header holds it: never null, and a list or an object as JSON.
+
+    Its default is only described. Swagger UI would send it, and so repeat a setting of the body.
+    """
+    schema = parameter["schema"]
+    choices: list[Json] = []
+    notes = [schema.get("description", "")]
+    for choice in schema.get("anyOf", [schema]):
+        if choice.get("type", "object") in ("array", "object"):
+            text: Json = {"type": "string"}
+            notes.append("A list or an object is written as JSON.")
+        elif "const" in choice:
+            text = {"type": choice["type"], "enum": [choice["const"]]}
+        else:
+            text = {key: choice[key] for key in choice if key not in _NOT_OF_A_PARAMETER}
+        if text["type"] != "null" and text not in choices:
+            choices.append(text)
+    if schema.get("default") is not None:
+        notes.append(f"The default is `{to_json(schema['default']).decode()}`.")
+    described = {"description": note} if (note := " ".join(dict.fromkeys(notes)).strip()) else {}
+    return parameter | described | {"schema": {"anyOf": choices} if choices[1:] else choices[0]}
+
+
+def _add_failures(operation: Json, method: str, path: str) -> None:
+    """Describe the failures that a route declares, and those that follow from what it takes."""
+    responses = operation["responses"]
+    statuses = {401, 403, 500, *(int(status) for status in responses if status >= "400")}
+    for applies, more in [
+        ("{" in path, [404]),
+        ("requestBody" in operation, [400, 408, 413, 415, 422, 429]),
+        (not is_open(path), [422, 429, 503]),
+        (method != "GET", [507]),
+    ]:
+        statuses.update(more if applies else ())
+    content = {problems.MEDIA_TYPE: {"schema": _reference(problems.Problem)}}
+    if path.startswith("/v2"):
+        content = {"application/json": {"schema": _reference(InferenceFailure)}}
+    for status in sorted(statuses):
+        codes = ", ".join(f"`{kind.code}`" for kind in problems.ERRORS_BY_STATUS[status])
+        responses.pop(str(status), None)  # so that they come in order
+        responses[str(status)] = {
+            "description": f"{problems.title(status)}: {codes}.",
+            "content": content,
+        }

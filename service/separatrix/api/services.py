@@ -1,7 +1,7 @@
 """What routes work with, and how it starts and stops."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
@@ -11,15 +11,14 @@ from starlette.requests import Request
 
 from separatrix.api.http.uploads import UploadBudget
 from separatrix.api.signals import exit_with_supervisor, on_exit_signal
-from separatrix.errors import NotFound, ShuttingDown, StorageFull, StorageUnavailable
+from separatrix.errors import ShuttingDown, StorageFull, StorageUnavailable
 from separatrix.jobs.matrices import MatrixBudget
 from separatrix.jobs.trainer import Trainer
 from separatrix.settings import Settings
 from separatrix.storage.cache import ModelCache
 from separatrix.storage.database import Database
 from separatrix.storage.jobs import JobTable
-from separatrix.storage.models import ModelTable, StoredModel, no_such_model
-from separatrix.storage.tables import is_id
+from separatrix.storage.models import ModelTable
 
 # Threads start only when needed. With so many, no request waits for one behind a slow neighbour.
 _MAX_THREADS = 256
@@ -74,16 +73,3 @@ def services(request: Request) -> Services:
 
 def owner(request: Request) -> str:
     return cast(str, request.scope["state"]["owner"])
-
-
-def path_id(request: Request, not_found: Callable[[], NotFound]) -> str:
-    """What can't be an ID never reaches the database, which might not take its characters."""
-    sent: str = request.path_params["id"]
-    if not is_id(sent):
-        raise not_found()
-    return sent
-
-
-async def find_model(request: Request) -> StoredModel:
-    """The caller's model that the path names."""
-    return await services(request).models.get(owner(request), path_id(request, no_such_model))

@@ -26,3 +26,8 @@ async def write_out(stored: StoredModel, write: Callable[[Model], Value]) -> Val
     if stored.size < _SMALL_MODEL_BYTES:
         return write(stored.model)
     return await asyncio.to_thread(write, stored.model)
+
+
+async def model_json(stored: StoredModel, describe: Callable[[Model], object]) -> Response:
+    """A reply with the JSON of `describe(model)`."""
+    return await write_out(stored, lambda model: json_reply(describe(model)))

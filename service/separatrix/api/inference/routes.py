@@ -1,125 +1,106 @@
 """The protocol's routes."""
 
 import asyncio
-from collections.abc import Iterable
 from functools import partial
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated
 
-from fastapi import APIRouter
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Depends, Header, Request, Response
+from starlette.routing import Route
 
-from separatrix.api import declarations as declare
-from separatrix.api.http.bodies import header, read_bytes
-from separatrix.api.http.replies import json_reply
+from separatrix.api.dependencies import Accepts, NamedModel, Served, Upload, named_model
+from separatrix.api.http.bodies import header
 from separatrix.api.inference import schemas
 from separatrix.api.inference.columns import read_columns
 from separatrix.api.inference.inputs import describe_inputs, is_matrix, read_matrix
 from separatrix.api.inference.outputs import describe_outputs, tensor_reply, wanted_outputs
 from separatrix.api.inference.request import JSON_LENGTH, Tensor, read_request
+from separatrix.api.openapi import BINARY, reply_header
 from separatrix.api.routes.predictions import checked_prediction, is_cheap
-from separatrix.api.services import find_model, services
+from separatrix.api.services import services
 from separatrix.core.model import Model
 from separatrix.limits import Limits
 from separatrix.readers.media import PIECE
 
 router = APIRouter(tags=["Open Inference Protocol"])
 
+_INFER = "/v2/models/{id}/infer"
 _EXAMPLE = {"inputs": [{"name": "points", "shape": [1, 2], "datatype": "FP64", "data": [5, 4]}]}
-_BINARY = {"application/octet-stream": {"schema": declare.BINARY}}
+_BYTES = "application/octet-stream"
+_TENSORS = Accepts([schemas.InferenceRequest], {"points": _EXAMPLE}, [_BYTES], form=False)
 _JSON_LENGTH = "With binary tensors: the length of the JSON object that the body starts with."
 _JSON_LENGTH_NAME = JSON_LENGTH.lower().encode()
 
 
-def _operation(reply: declare.Json, errors: Iterable[int], **parts: Any) -> dict[str, Any]:
-    """As for any route, but a failure has the protocol's own form."""
-    operation = declare.operation({200: reply}, errors, **parts)
-    failure = {"application/json": {"schema": declare.ref(schemas.InferenceFailure)}}
-    for status in operation["responses"].keys() - {200}:
-        operation["responses"][status]["content"] = failure
-    return operation
-
-
-def _tensors_reply() -> declare.Json:
-    headers = {JSON_LENGTH: _JSON_LENGTH}
-    reply = declare.reply("The output tensors.", schemas.InferenceResponse, **headers)
-    return reply | {"content": reply["content"] | _BINARY}
-
-
-@router.get("/v2", **_operation(declare.reply("The server.", schemas.ServerMetadata), []))
-async def get_server_metadata(request: Request) -> Response:
+@router.get("/v2")
+async def get_server_metadata() -> schemas.ServerMetadata:
     """The server's name, version and protocol extensions."""
-    extensions = ["binary_tensor_data"]
-    return json_reply(
-        schemas.ServerMetadata(
-            name="separatrix", version=version("separatrix"), extensions=extensions
-        )
+    return schemas.ServerMetadata(
+        name="separatrix", version=version("separatrix"), extensions=["binary_tensor_data"]
     )
 
 
-@router.get("/v2/health/live", **_operation(declare.reply("Alive.", schemas.ServerLiveness), []))
-async def check_server_live(request: Request) -> Response:
+@router.get("/v2/health/live")
+async def check_server_live() -> schemas.ServerLiveness:
     """The same as `/healthz`."""
-    return json_reply(schemas.ServerLiveness(live=True))
+    return schemas.ServerLiveness(live=True)
 
 
-@router.get(
-    "/v2/health/ready", **_operation(declare.reply("Ready.", schemas.ServerReadiness), [503])
-)
-async def check_server_ready(request: Request) -> Response:
+@router.get("/v2/health/ready", responses={503: {}})
+async def check_server_ready(services: Served) -> schemas.ServerReadiness:
     """The same as `/readyz`."""
-    await services(request).check_ready()
-    return json_reply(schemas.ServerReadiness(live=True, ready=True))
+    await services.check_ready()
+    return schemas.ServerReadiness(live=True, ready=True)
 
 
-@router.get(
-    "/v2/models/{id}",
-    **_operation(declare.reply("The model's tensors.", schemas.ModelMetadata), declare.STORED),
-)
-async def get_model_metadata(request: Request) -> Response:
+@router.get("/v2/models/{id}")
+async def get_model_metadata(id: str, stored: NamedModel) -> schemas.ModelMetadata:
     """The names, datatypes and shapes of a model's inputs and outputs."""
-    model = (await find_model(request)).model
-    return json_reply(
-        schemas.ModelMetadata(
-            name=request.path_params["id"],
-            platform="separatrix",
-            inputs=describe_inputs(model),
-            outputs=describe_outputs(model),
-        )
+    return schemas.ModelMetadata(
+        name=id,
+        platform="separatrix",
+        inputs=describe_inputs(stored.model),
+        outputs=describe_outputs(stored.model),
     )
 
 
-@router.get(
-    "/v2/models/{id}/ready",
-    **_operation(declare.reply("It is loaded.", schemas.ModelReadiness), declare.STORED),
-)
-async def check_model_ready(request: Request) -> Response:
+@router.get("/v2/models/{id}/ready", dependencies=[Depends(named_model)])
+async def check_model_ready(id: str) -> schemas.ModelReadiness:
     """Load the model into memory, if it isn't there."""
-    await find_model(request)
-    return json_reply(schemas.ModelReadiness(name=request.path_params["id"], ready=True))
+    return schemas.ModelReadiness(name=id, ready=True)
 
 
 @router.post(
-    "/v2/models/{id}/infer",
-    **_operation(
-        _tensors_reply(),
-        [*declare.STORED, *declare.BODY],
-        parameters=[declare.header(JSON_LENGTH, _JSON_LENGTH, pattern="^[0-9]+$")],
-        body=declare.json_body([schemas.InferenceRequest], {"points": _EXAMPLE}) | _BINARY,
-    ),
+    _INFER,
+    response_model=schemas.InferenceResponse,
+    responses={200: {"content": {_BYTES: BINARY}} | reply_header(JSON_LENGTH, _JSON_LENGTH)},
 )
-async def infer(request: Request) -> Response:
+async def infer(
+    id: str,
+    stored: NamedModel,
+    upload: Annotated[Upload, Depends(_TENSORS)],
+    services: Served,
+    json_length: Annotated[str | None, Header(alias=JSON_LENGTH, description=_JSON_LENGTH)] = None,
+) -> Response:
     """Classify rows. The outputs are `labels`, `scores` and, if calibrated, `probabilities`."""
-    model = (await find_model(request)).model
-    body = await read_bytes(request)
-    read = partial(read_request, body, header(request, _JSON_LENGTH_NAME))
+    model, body = stored.model, bytes(upload.body.content)
+    read = partial(read_request, body, json_length)
     envelope, tensors = read() if len(body) <= PIECE else await asyncio.to_thread(read)
-    reply = partial(_reply, request.path_params["id"], model, envelope, tensors)
+    reply = partial(_reply, id, model, envelope, tensors)
     rows = tensors[0].header["shape"][0]
     if len(body) <= PIECE and is_matrix(tensors) and is_cheap(model, rows):
-        return reply(services(request).limits)
-    return await services(request).matrices.run(reply)
+        return reply(services.limits)
+    return await services.matrices.run(reply)
+
+
+async def _infer_directly(request: Request) -> Response:
+    """Call `infer` with its dependencies. See `app._with_direct_routes`."""
+    name = request.path_params["id"]
+    stored, upload = await named_model(request, name), await _TENSORS(request)
+    return await infer(name, stored, upload, services(request), header(request, _JSON_LENGTH_NAME))
+
+
+DIRECT = Route(_INFER, _infer_directly, methods=["POST"])
 
 
 def _reply(

@@ -1,102 +1,70 @@
 """Routes that show what a model has learnt."""
 
 import asyncio
-from collections.abc import Callable
+from typing import Annotated
 
-from fastapi import APIRouter
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Query, Response
 
-from separatrix.api import declarations as declare
-from separatrix.api.http.queries import OffsetPaging, read_query
-from separatrix.api.http.replies import json_reply, write_out
+from separatrix.api.dependencies import NamedModel, Served
+from separatrix.api.http.queries import OffsetPaging, Parameters
+from separatrix.api.http.replies import json_reply, model_json
+from separatrix.api.openapi import BINARY
 from separatrix.api.routes import listings
-from separatrix.api.services import find_model, services
-from separatrix.core.model import Model
 from separatrix.geometry.boundary import Boundary, View, boundary
 from separatrix.geometry.plot import PlotFormat, plot
 
-router = APIRouter(tags=["Geometry"])
+router = APIRouter(prefix="/v1/models/{id}", tags=["Geometry"])
 
 _PICTURES = {"svg": "image/svg+xml", "png": "image/png"}
 _INERT = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 
 
-class _Picture(View):
+class ViewParameters(View, Parameters):
+    pass
+
+
+class PlotParameters(ViewParameters):
     format: PlotFormat = "svg"
 
 
-@router.get(
-    "/v1/models/{id}/boundary",
-    **declare.operation(
-        {200: declare.reply("Geometry to draw.", Boundary)},
-        [*declare.STORED, 422],
-        parameters=declare.query(View),
-    ),
-)
-async def get_boundary(request: Request) -> Response:
+@router.get("/boundary", response_model=Boundary)
+async def get_boundary(
+    stored: NamedModel, view: Annotated[ViewParameters, Query()], services: Served
+) -> Response:
     """The decision boundary, the margins and each class's region, clipped to a window."""
-    model, view = (await find_model(request)).model, read_query(request, View)
-    limits = services(request).limits
-    return await asyncio.to_thread(lambda: json_reply(boundary(model, view, limits)))
+    return await asyncio.to_thread(
+        lambda: json_reply(boundary(stored.model, view, services.limits))
+    )
 
 
-@router.get(
-    "/v1/models/{id}/support-vectors",
-    **declare.operation(
-        {200: declare.reply("A page of them, by row index.", listings.SupportVectorPage)},
-        [*declare.STORED, 409, 422],
-        parameters=declare.query(OffsetPaging),
-    ),
-)
-async def list_support_vectors(request: Request) -> Response:
-    """An SVM's support vectors, with their multipliers and roles."""
-    return await _page(request, listings.support_vectors)
+@router.get("/support-vectors", response_model=listings.SupportVectorPage, responses={409: {}})
+async def list_support_vectors(
+    stored: NamedModel, paging: Annotated[OffsetPaging, Query()]
+) -> Response:
+    """An SVM's support vectors by row index, with their multipliers and roles."""
+    return await model_json(stored, lambda model: listings.support_vectors(model, paging.rows))
 
 
-@router.get(
-    "/v1/models/{id}/history",
-    **declare.operation(
-        {200: declare.reply("A page of updates, in order.", listings.HistoryPage)},
-        [*declare.STORED, 409, 422],
-        parameters=declare.query(OffsetPaging),
-    ),
-)
-async def get_history(request: Request) -> Response:
+@router.get("/history", response_model=listings.HistoryPage, responses={409: {}})
+async def get_history(stored: NamedModel, paging: Annotated[OffsetPaging, Query()]) -> Response:
     """The weights after each update, for a perceptron trained with `history`."""
-    return await _page(request, listings.history)
+    return await model_json(stored, lambda model: listings.history(model, paging.rows))
 
 
-@router.get(
-    "/v1/models/{id}/sample",
-    **declare.operation({200: declare.reply("Rows to draw.", listings.Sample)}, declare.STORED),
-)
-async def get_sample(request: Request) -> Response:
+@router.get("/sample", response_model=listings.Sample)
+async def get_sample(stored: NamedModel) -> Response:
     """The bounded sample of its training rows that a model keeps."""
-    stored = await find_model(request)
-    return await write_out(stored, lambda model: json_reply(listings.sample(model)))
+    return await model_json(stored, listings.sample)
 
 
 @router.get(
-    "/v1/models/{id}/plot",
-    **declare.operation(
-        {
-            200: {
-                "description": "A picture.",
-                "content": {media: {"schema": declare.BINARY} for media in _PICTURES.values()},
-            }
-        },
-        [*declare.STORED, 422],
-        parameters=declare.query(_Picture),
-    ),
+    "/plot",
+    response_class=Response,
+    responses={200: {"content": dict.fromkeys(_PICTURES.values(), BINARY)}},
 )
-async def plot_model(request: Request) -> Response:
+async def plot_model(
+    stored: NamedModel, view: Annotated[PlotParameters, Query()], services: Served
+) -> Response:
     """A picture of the regions, the margins, the support vectors and a sample of the rows."""
-    model, view = (await find_model(request)).model, read_query(request, _Picture)
-    picture = await asyncio.to_thread(plot, model, view, view.format, services(request).limits)
+    picture = await asyncio.to_thread(plot, stored.model, view, view.format, services.limits)
     return Response(picture, headers=_INERT, media_type=_PICTURES[view.format])
-
-
-async def _page(request: Request, listing: Callable[[Model, slice], object]) -> Response:
-    stored, paging = await find_model(request), read_query(request, OffsetPaging)
-    return await write_out(stored, lambda model: json_reply(listing(model, paging.rows)))

@@ -4,28 +4,32 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from time import monotonic
-from typing import cast
+from typing import Annotated, cast
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
-from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
 from typing_extensions import TypedDict
 
-from separatrix.api import declarations as declare
+from separatrix.api.dependencies import JobId, Owner, Served
 from separatrix.api.http.problems import Problem, problem
-from separatrix.api.http.queries import CursorPaging, read_query
-from separatrix.api.http.replies import json_reply
-from separatrix.api.services import owner, path_id, services
+from separatrix.api.http.queries import CursorPaging
+from separatrix.api.services import Services
 from separatrix.errors import StorageUnavailable
 from separatrix.serialising import to_json
-from separatrix.storage.jobs import UNFINISHED, JobRow, Status, no_such_job
+from separatrix.storage.jobs import UNFINISHED, JobRow, Status
 from separatrix.storage.tables import timestamp
 
-router = APIRouter(tags=["Jobs"])
+router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 
 _POLL_SECONDS = 0.2
 _KEEP_ALIVE_SECONDS = 10
+_JOB_AS_TEXT = {
+    "type": "string",
+    "contentMediaType": "application/json",
+    "contentSchema": {"$ref": "#/components/schemas/Job"},
+}
+_EVENT = {"type": "object", "properties": {"data": _JOB_AS_TEXT}}
 
 
 class Job(TypedDict):
@@ -45,64 +49,39 @@ class JobPage(TypedDict):
     next_cursor: str | None
 
 
-@router.get(
-    "/v1/jobs",
-    **declare.operation(
-        {200: declare.reply("Your jobs, newest first.", JobPage)},
-        [422, 503],
-        parameters=declare.query(CursorPaging),
-    ),
-)
-async def list_jobs(request: Request) -> Response:
-    """List your jobs."""
-    paging = read_query(request, CursorPaging)
+@router.get("")
+async def list_jobs(
+    paging: Annotated[CursorPaging, Query()], owner: Owner, services: Served
+) -> JobPage:
+    """List your jobs, newest first."""
     rows, next_cursor = await asyncio.to_thread(
-        services(request).jobs.page, owner(request), paging.limit, paging.cursor
+        services.jobs.page, owner, paging.limit, paging.cursor
     )
-    return json_reply(JobPage(items=list(map(show, rows)), next_cursor=next_cursor))
+    return JobPage(items=list(map(show, rows)), next_cursor=next_cursor)
 
 
-@router.get(
-    "/v1/jobs/{id}", **declare.operation({200: declare.reply("The job.", Job)}, declare.STORED)
-)
-async def get_job(request: Request) -> Response:
+@router.get("/{id}")
+async def get_job(job_id: JobId, owner: Owner, services: Served) -> Job:
     """A job's status and progress."""
-    return json_reply(await _current(request))
-
-
-_AS_TEXT = {"type": "string", "contentMediaType": "application/json"}
-_EVENT = {"type": "object", "properties": {"data": _AS_TEXT | {"contentSchema": declare.ref(Job)}}}
+    return show(await asyncio.to_thread(services.jobs.get, owner, job_id))
 
 
 @router.get(
-    "/v1/jobs/{id}/events",
-    **declare.operation(
-        {
-            200: {
-                "description": "Events whose data is the job. The stream ends when the job does.",
-                "content": {"text/event-stream": {"schema": _EVENT}},
-            }
-        },
-        declare.STORED,
-    ),
+    "/{id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {"schema": _EVENT}}}},
 )
-async def watch_job(request: Request) -> Response:
-    """Follow a job, as server-sent events."""
+async def watch_job(job_id: JobId, owner: Owner, services: Served) -> StreamingResponse:
+    """Follow a job, as server-sent events whose data is the job. They end when the job does."""
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    events = _events(request, await _current(request))
+    events = _events(await get_job(job_id, owner, services), owner, services)
     return StreamingResponse(events, headers=headers, media_type="text/event-stream")
 
 
-@router.post(
-    "/v1/jobs/{id}/cancel",
-    **declare.operation(
-        {200: declare.reply("The job, cancelled.", Job)}, [*declare.STORED, 409, 507]
-    ),
-)
-async def cancel_job(request: Request) -> Response:
+@router.post("/{id}/cancel", responses={409: {}})
+async def cancel_job(job_id: JobId, owner: Owner, services: Served) -> Job:
     """Stop a job. From this reply on it can't store a model."""
-    jobs, job_id = services(request).jobs, path_id(request, no_such_job)
-    return json_reply(show(await asyncio.to_thread(jobs.cancel, owner(request), job_id)))
+    return show(await asyncio.to_thread(services.jobs.cancel, owner, job_id))
 
 
 def show(row: JobRow) -> Job:
@@ -117,20 +96,15 @@ def show(row: JobRow) -> Job:
     )
 
 
-async def _current(request: Request) -> Job:
-    jobs, job_id = services(request).jobs, path_id(request, no_such_job)
-    return show(await asyncio.to_thread(jobs.get, owner(request), job_id))
-
-
-async def _events(request: Request, job: Job) -> AsyncIterator[bytes]:
+async def _events(job: Job, owner: str, services: Services) -> AsyncIterator[bytes]:
     """An event for each change; and now and then a repeat, so that proxies keep the stream."""
     sent, sent_at = None, monotonic()
     while True:
         if job != sent or monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
             yield format_sse_event(data_str=to_json(job).decode())
             sent, sent_at = job, monotonic()
-        if job["status"] not in UNFINISHED or services(request).draining.is_set():
+        if job["status"] not in UNFINISHED or services.draining.is_set():
             return
         await asyncio.sleep(_POLL_SECONDS)
         with suppress(StorageUnavailable):
-            job = await _current(request)
+            job = await get_job(job["id"], owner, services)

@@ -1,26 +1,23 @@
 """Routes that list, show, export and delete models."""
 
 import asyncio
-from typing import Literal
+from typing import Annotated, Literal
 
 import orjson
-from fastapi import APIRouter
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Query, Response
 from typing_extensions import TypedDict
 
-from separatrix.api import declarations as declare
-from separatrix.api.http.queries import CursorPaging, Query, read_query
+from separatrix.api.dependencies import ModelId, NamedModel, Owner, Served
+from separatrix.api.http.queries import CursorPaging, Parameters
 from separatrix.api.http.replies import json_reply, write_out
+from separatrix.api.openapi import BINARY
 from separatrix.api.routes.descriptions import ModelDescription, model_reply
-from separatrix.api.services import find_model, owner, path_id, services
 from separatrix.core.model import Model
 from separatrix.documents.document import to_document
 from separatrix.documents.schema import ModelDocument
-from separatrix.storage.models import no_such_model
 from separatrix.storage.summary import ModelSummary
 
-router = APIRouter(tags=["Models"])
+router = APIRouter(prefix="/v1/models", tags=["Models"])
 
 _EXPORTS = {"json": "application/json", "onnx": "application/octet-stream"}
 
@@ -30,71 +27,46 @@ class ModelPage(TypedDict):
     next_cursor: str | None
 
 
-class _Export(Query):
+class ExportParameters(Parameters):
     format: Literal["json", "onnx"] = "json"
 
 
-@router.get(
-    "/v1/models",
-    **declare.operation(
-        {200: declare.reply("Your models, newest first.", ModelPage)},
-        [422, 503],
-        parameters=declare.query(CursorPaging),
-    ),
-)
-async def list_models(request: Request) -> Response:
-    """List your models."""
-    paging, table = read_query(request, CursorPaging), services(request).model_table
+@router.get("", response_model=ModelPage)
+async def list_models(
+    paging: Annotated[CursorPaging, Query()], owner: Owner, services: Served
+) -> Response:
+    """List your models, newest first."""
     summaries, next_cursor = await asyncio.to_thread(
-        table.summaries, owner(request), paging.limit, paging.cursor
+        services.model_table.summaries, owner, paging.limit, paging.cursor
     )
     return json_reply({"items": list(map(orjson.Fragment, summaries)), "next_cursor": next_cursor})
 
 
-@router.get(
-    "/v1/models/{id}",
-    **declare.operation({200: declare.reply("The model.", ModelDescription)}, declare.STORED),
-)
-async def get_model(request: Request) -> Response:
+@router.get("/{id}", response_model=ModelDescription)
+async def get_model(stored: NamedModel) -> Response:
     """Describe a model."""
-    return await model_reply(await find_model(request))
+    return await model_reply(stored)
 
 
-@router.delete(
-    "/v1/models/{id}",
-    **declare.operation({204: {"description": "The model is gone."}}, [*declare.STORED, 507]),
-)
-async def delete_model(request: Request) -> Response:
+@router.delete("/{id}", status_code=204)
+async def delete_model(model_id: ModelId, owner: Owner, services: Served) -> None:
     """Delete a model. Other workers and replicas stop serving it within a second."""
-    await services(request).models.delete(owner(request), path_id(request, no_such_model))
-    return Response(status_code=204)
+    await services.models.delete(owner, model_id)
 
 
 @router.get(
-    "/v1/models/{id}/export",
-    **declare.operation(
-        {
-            200: {
-                "description": "A file to keep.",
-                "content": {
-                    _EXPORTS["json"]: {"schema": declare.ref(ModelDocument)},
-                    _EXPORTS["onnx"]: {"schema": declare.BINARY},
-                },
-            }
-        },
-        [*declare.STORED, 409, 422],
-        parameters=declare.query(_Export),
-    ),
+    "/{id}/export",
+    response_model=ModelDocument,
+    responses={200: {"content": {_EXPORTS["onnx"]: BINARY}}, 409: {}},
 )
-async def export_model(request: Request) -> Response:
+async def export_model(stored: NamedModel, asked: Annotated[ExportParameters, Query()]) -> Response:
     """Download a model, as a document that can be imported again or as ONNX."""
-    stored, form = await find_model(request), read_query(request, _Export).format
-    if form == "json":
+    if asked.format == "json":
         content = await write_out(stored, to_document)
     else:
         content = await asyncio.to_thread(_to_onnx, stored.model)
-    headers = {"Content-Disposition": f'attachment; filename="{stored.id}.{form}"'}
-    return Response(content, headers=headers, media_type=_EXPORTS[form])
+    headers = {"Content-Disposition": f'attachment; filename="{stored.id}.{asked.format}"'}
+    return Response(content, headers=headers, media_type=_EXPORTS[asked.format])
 
 
 def _to_onnx(model: Model) -> bytes:

@@ -4,17 +4,15 @@ import asyncio
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends, Request, Response
 from pydantic import GetPydanticSchema
-from starlette.requests import Request
-from starlette.responses import Response
+from starlette.routing import Route
 from typing_extensions import TypedDict
 
-from separatrix.api import declarations as declare
-from separatrix.api.http.bodies import read_body
+from separatrix.api.dependencies import NamedModel, Served, Upload, named_model
 from separatrix.api.http.replies import json_reply
-from separatrix.api.request_schemas import EVALUATION_BODY, PREDICTION_BODY, READING_QUERY
-from separatrix.api.services import find_model, services
+from separatrix.api.request_schemas import LABELLED_ROWS, new_rows
+from separatrix.api.services import services
 from separatrix.core.dataset import Label
 from separatrix.core.decision import KernelDecision
 from separatrix.core.model import Model, Prediction
@@ -32,8 +30,11 @@ _INLINE_BYTES = 256 * 2**10
 _INLINE_NANOSECONDS = 3e6
 _INLINE_MEDIA_TYPES = ("application/json", "application/x-npy")
 
-Numbers = Annotated[Vector, GetPydanticSchema(lambda _, schema: schema(list[float]))]
-Rows = Annotated[Matrix, GetPydanticSchema(lambda _, schema: schema(list[list[float]]))]
+_PREDICT = "/v1/models/{id}/predict"
+_NEW_ROWS = new_rows()
+
+VectorField = Annotated[Vector, GetPydanticSchema(lambda _, schema: schema(list[float]))]
+MatrixField = Annotated[Matrix, GetPydanticSchema(lambda _, schema: schema(list[list[float]]))]
 
 
 class Predictions(TypedDict):
@@ -43,9 +44,9 @@ class Predictions(TypedDict):
     """
 
     labels: list[Label]
-    scores: Numbers | Rows
-    distances: Numbers | None
-    probabilities: Rows | None
+    scores: VectorField | MatrixField
+    distances: VectorField | None
+    probabilities: MatrixField | None
     warnings: list[str]
 
 
@@ -53,19 +54,13 @@ class EvaluationReport(Evaluation):
     warnings: list[str]
 
 
-@router.post(
-    "/v1/models/{id}/predict",
-    **declare.operation(
-        {200: declare.reply("One result for each row.", Predictions)},
-        [*declare.STORED, *declare.BODY],
-        parameters=READING_QUERY,
-        body=PREDICTION_BODY,
-    ),
-)
-async def predict(request: Request) -> Response:
+@router.post(_PREDICT, response_model=Predictions)
+async def predict(
+    stored: NamedModel, upload: Annotated[Upload, Depends(_NEW_ROWS)], services: Served
+) -> Response:
     """Classify rows."""
-    model, limits = (await find_model(request)).model, services(request).limits
-    body, query = await read_body(request)
+    model, limits = stored.model, services.limits
+    body, query = upload
     warnings: list[str] = []
 
     def reply(points: Matrix) -> Response:
@@ -75,24 +70,26 @@ async def predict(request: Request) -> Response:
         return read_points(body, query, model, limits, warnings.append)
 
     if not _is_quick_to_read(body):
-        return await services(request).matrices.run(lambda limits: reply(read(limits)))
+        return await services.matrices.run(lambda limits: reply(read(limits)))
     points = read(limits)
     return reply(points) if is_cheap(model, len(points)) else await asyncio.to_thread(reply, points)
 
 
-@router.post(
-    "/v1/models/{id}/evaluate",
-    **declare.operation(
-        {200: declare.reply("How well the model does on these rows.", EvaluationReport)},
-        [*declare.STORED, *declare.BODY],
-        parameters=READING_QUERY,
-        body=EVALUATION_BODY,
-    ),
-)
-async def evaluate_model(request: Request) -> Response:
+async def _predict_directly(request: Request) -> Response:
+    """Call `predict` with its dependencies. See `app._with_direct_routes`."""
+    stored = await named_model(request, request.path_params["id"])
+    return await predict(stored, await _NEW_ROWS(request), services(request))
+
+
+DIRECT = Route(_PREDICT, _predict_directly, methods=["POST"])
+
+
+@router.post("/v1/models/{id}/evaluate", response_model=EvaluationReport)
+async def evaluate_model(
+    stored: NamedModel, upload: Annotated[Upload, Depends(LABELLED_ROWS)], services: Served
+) -> Response:
     """Compare the model's predictions with known labels."""
-    model = (await find_model(request)).model
-    body, query = await read_body(request)
+    model, (body, query) = stored.model, upload
 
     def report(limits: Limits) -> Response:
         warnings: list[str] = []
@@ -100,7 +97,7 @@ async def evaluate_model(request: Request) -> Response:
         _check_size(model, len(dataset.points), limits)
         return json_reply(dict(evaluate(model, dataset), warnings=warnings))
 
-    return await services(request).matrices.run(report)
+    return await services.matrices.run(report)
 
 
 def _is_quick_to_read(body: Body) -> bool:

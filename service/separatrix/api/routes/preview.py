@@ -1,27 +1,24 @@
 """Routes that store nothing, for a frontend to call while its user makes up their mind."""
 
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends, Request, Response
 from pydantic import Field
-from starlette.requests import Request
-from starlette.responses import Response
 from typing_extensions import TypedDict
 
-from separatrix.api import declarations as declare
-from separatrix.api.http.bodies import read_body
-from separatrix.api.http.queries import Query, take_from
+from separatrix.api.dependencies import Served, Upload
+from separatrix.api.http.queries import take_parameters
 from separatrix.api.http.replies import json_reply
 from separatrix.api.http.waiting import train_while_wanted
-from separatrix.api.request_schemas import TRAINING_BODY, TRAINING_QUERY
+from separatrix.api.request_schemas import TABLE, training_rows
 from separatrix.api.routes import listings
 from separatrix.api.routes.descriptions import PreviewModel, details
+from separatrix.api.routes.geometry import ViewParameters
 from separatrix.api.routes.predictions import Predictions, predictions
-from separatrix.api.services import services
 from separatrix.core.model import Model
 from separatrix.geometry.boundary import Boundary, View, boundary
 from separatrix.limits import Limits
-from separatrix.readers.options import ReadingOptions
 from separatrix.readers.reading import describe_columns, read_training
 from separatrix.readers.request import Columns
 from separatrix.storage.jobs import Order
@@ -29,10 +26,9 @@ from separatrix.storage.jobs import Order
 router = APIRouter(tags=["Training"])
 
 _MOST_SUPPORT_VECTORS = 10_000
-_TABLE_OPTIONS = ("header", "delimiter", "charset", "text_columns")
 
 
-class _Extras(Query):
+class PreviewParameters(ViewParameters):
     predictions: bool = Field(False, description="Also predict the training points.")
 
 
@@ -48,37 +44,24 @@ class Preview(TypedDict):
     predictions: Predictions | None
 
 
-@router.post(
-    "/v1/preview",
-    **declare.operation(
-        {200: declare.reply("The model and its geometry.", Preview)},
-        [*declare.BODY, 503],
-        parameters=[*declare.query(View, _Extras), *TRAINING_QUERY],
-        body=TRAINING_BODY,
-    ),
-)
-async def preview_model(request: Request) -> Response:
+@router.post("/v1/preview", response_model=Preview)
+async def preview_model(
+    upload: Annotated[Upload, Depends(training_rows(PreviewParameters))],
+    request: Request,
+    services: Served,
+) -> Response:
     """Train a model and describe it with its boundary, without storing it."""
-    order = Order(*await read_body(request))
-    view, extras = take_from(order.query, View), take_from(order.query, _Extras)
+    view, order = take_parameters(upload.settings, PreviewParameters), Order(*upload)
+    services.limits.check("max_resolution", view.resolution, "samples along an axis (resolution)")
     model = await train_while_wanted(request, order)
-    to_predict = order if extras.predictions else None
-    return await services(request).matrices.run(partial(_frame, model, view, to_predict))
+    to_predict = order if view.predictions else None
+    return await services.matrices.run(partial(_frame, model, view, to_predict))
 
 
-@router.post(
-    "/v1/columns",
-    **declare.operation(
-        {200: declare.reply("The table's columns.", Columns)},
-        declare.BODY,
-        parameters=declare.query(ReadingOptions, only=_TABLE_OPTIONS),
-        body=declare.file_body(["csv"]),
-    ),
-)
-async def list_columns(request: Request) -> Response:
+@router.post("/v1/columns")
+async def list_columns(upload: Annotated[Upload, Depends(TABLE)], services: Served) -> Columns:
     """Describe a table's columns, so that a user can choose the label and the axes."""
-    body, query = await read_body(request)
-    return json_reply(await services(request).matrices.run(partial(describe_columns, body, query)))
+    return await services.matrices.run(partial(describe_columns, *upload))
 
 
 def _frame(model: Model, view: View, to_predict: Order | None, limits: Limits) -> Response:

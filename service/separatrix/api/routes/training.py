@@ -6,23 +6,22 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Depends, Header, Request, Response
 
-from separatrix.api import declarations as declare
-from separatrix.api.http.bodies import read_body
-from separatrix.api.http.queries import Query, parse_query
+from separatrix.api.dependencies import Accepts, Owner, Served, Upload
+from separatrix.api.http.queries import Parameters
 from separatrix.api.http.replies import json_reply
 from separatrix.api.http.waiting import train_while_wanted
-from separatrix.api.request_schemas import TRAINING_BODY, TRAINING_QUERY
+from separatrix.api.openapi import reply_header
+from separatrix.api.request_schemas import training_rows
 from separatrix.api.routes.descriptions import ModelDescription, model_reply
 from separatrix.api.routes.jobs import Job, show
-from separatrix.api.services import owner, services
+from separatrix.api.services import Services
 from separatrix.documents.document import BareWeights, from_document
 from separatrix.documents.schema import ModelDocument
-from separatrix.errors import InvalidSetting, UnsupportedMediaType
+from separatrix.errors import UnsupportedMediaType
 from separatrix.serialising import to_json
 from separatrix.storage.jobs import JobRow, Order
 from separatrix.storage.models import StoredModel
@@ -31,103 +30,106 @@ from separatrix.storage.receipts import AlreadyDone, Receipt
 router = APIRouter(tags=["Training"])
 
 _PARSER_CELLS_A_BYTE = 2  # a document of one-digit numbers takes 14 times its size to parse
-_KEY_PATTERN = "^[ -~]{1,255}$"
 _RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
-_CREATED = declare.reply("The model, now stored.", ModelDescription, Location="The model's path.")
-_IDEMPOTENCY_KEY = declare.header(
-    "Idempotency-Key", "A retry with the same key gets the first result.", pattern=_KEY_PATTERN
+_CREATED = reply_header("Location", "The model's path.") | {"description": "The model, now stored."}
+_ACCEPTED = reply_header("Location", "The job's path.") | {"description": "The job.", "model": Job}
+_DOCUMENT = Accepts(
+    json=[BareWeights, ModelDocument], examples={"weights": {"weights": [0.2, -0.1], "bias": -0.29}}
 )
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        description="A retry with the same key gets the first result.",
+        pattern="^[ -~]{1,255}$",
+    ),
+]
+Prefer = Annotated[
+    str | None,
+    Header(alias="Prefer", description="`respond-async` asks for a job, and doesn't wait."),
+]
 
 
 @router.post(
     "/v1/models",
-    **declare.operation(
-        {201: _CREATED, 202: declare.reply("The job.", Job, Location="The job's path.")},
-        [*declare.BODY, 503, 507],
-        parameters=[
-            declare.header("Prefer", "`respond-async` asks for a job, and doesn't wait."),
-            _IDEMPOTENCY_KEY,
-            *TRAINING_QUERY,
-        ],
-        body=TRAINING_BODY,
-    ),
+    status_code=201,
+    response_model=ModelDescription,
+    responses={201: _CREATED, 202: _ACCEPTED},
 )
-async def train_model(request: Request) -> Response:
+async def train_model(
+    upload: Annotated[Upload, Depends(training_rows())],
+    request: Request,
+    owner: Owner,
+    services: Served,
+    prefer: Prefer = None,
+    key: IdempotencyKey = None,
+) -> Response:
     """Train a model and store it. For a file, the settings go in the query string."""
-    order = Order(*await read_body(request))
+    order, receipt = Order(*upload), await _receipt(owner, key, upload)
+    is_job = prefer and _RESPOND_ASYNC.search(",".join(request.headers.getlist("prefer")))
 
-    async def train(receipt: Receipt | None) -> StoredModel | JobRow:
-        if _RESPOND_ASYNC.search(",".join(request.headers.getlist("prefer"))):
-            return await services(request).trainer.submit(owner(request), order, receipt)
-        model = await train_while_wanted(request, order)
-        return await services(request).models.add(owner(request), model, receipt)
+    async def train() -> StoredModel | JobRow:
+        if is_job:
+            return await services.trainer.submit(owner, order, receipt)
+        return await services.models.add(owner, await train_while_wanted(request, order), receipt)
 
-    return await _once(request, order, train)
+    return await _once(services, receipt, train)
 
 
 @router.post(
-    "/v1/models/import",
-    **declare.operation(
-        {201: _CREATED},
-        [*declare.BODY, 503, 507],
-        parameters=[_IDEMPOTENCY_KEY],
-        body=declare.json_body(
-            [BareWeights, ModelDocument], {"weights": {"weights": [0.2, -0.1], "bias": -0.29}}
-        )
-        | declare.file_body(formats=()),
-    ),
+    "/v1/models/import", status_code=201, response_model=ModelDescription, responses={201: _CREATED}
 )
-async def import_model(request: Request) -> Response:
+async def import_model(
+    upload: Annotated[Upload, Depends(_DOCUMENT)],
+    owner: Owner,
+    services: Served,
+    key: IdempotencyKey = None,
+) -> Response:
     """Store an exported document, or a linear model given by its weights and bias."""
-    order = Order(*await read_body(request))
-    parse_query(order.query, Query)
-    if order.body.media_type != "application/json" and order.body.filename is None:
+    Parameters.model_validate(upload.settings)
+    if upload.body.media_type != "application/json" and upload.body.filename is None:
         raise UnsupportedMediaType(
             "A model is imported from JSON. Send 'Content-Type: application/json', or upload the "
             "document as the multipart field 'file'."
         )
+    receipt = await _receipt(owner, key, upload)
 
-    async def store(receipt: Receipt | None) -> StoredModel:
-        content = order.body.content
+    async def store() -> StoredModel:
+        content = upload.body.content
         cells = _PARSER_CELLS_A_BYTE * len(content)
-        model = await services(request).matrices.run(partial(from_document, content), cells)
-        return await services(request).models.add(owner(request), model, receipt)
+        model = await services.matrices.run(partial(from_document, content), cells)
+        return await services.models.add(owner, model, receipt)
 
-    return await _once(request, order, store)
+    return await _once(services, receipt, store)
 
 
 async def _once(
-    request: Request,
-    order: Order,
-    make: Callable[[Receipt | None], Awaitable[StoredModel | JobRow]],
+    services: Services, receipt: Receipt | None, make: Callable[[], Awaitable[StoredModel | JobRow]]
 ) -> Response:
     """Answer with what `make` stores, unless the same Idempotency-Key has stored something."""
-    receipt = await _receipt(request, order)
     result = None
     while result is None:
         with suppress(AlreadyDone):
-            result = await _first_result(request, receipt) or await make(receipt)
+            result = await _first_result(services, receipt) or await make()
     if isinstance(result, JobRow):
         headers = {"Location": f"/v1/jobs/{result.id}", "Preference-Applied": "respond-async"}
         return json_reply(show(result), 202, headers)
     return await model_reply(result, 201, {"Location": f"/v1/models/{result.id}"})
 
 
-async def _receipt(request: Request, order: Order) -> Receipt | None:
-    key = request.headers.get("idempotency-key")
+async def _receipt(owner: str, key: str | None, upload: Upload) -> Receipt | None:
     if key is None:
         return None
-    if not re.fullmatch(_KEY_PATTERN, key):
-        raise InvalidSetting("Idempotency-Key must be 1 to 255 ASCII characters, such as a UUID.")
-    digest = hashlib.sha256(to_json([order.body.content_type, sorted(order.query.items())]))
-    await asyncio.to_thread(digest.update, order.body.content)
-    return Receipt(owner(request), key, digest.hexdigest())
+    digest = hashlib.sha256(to_json([upload.body.content_type, sorted(upload.settings.items())]))
+    await asyncio.to_thread(digest.update, upload.body.content)
+    return Receipt(owner, key, digest.hexdigest())
 
 
-async def _first_result(request: Request, receipt: Receipt | None) -> StoredModel | JobRow | None:
+async def _first_result(services: Services, receipt: Receipt | None) -> StoredModel | JobRow | None:
     if receipt is None:
         return None
-    model_id, job_id = await asyncio.to_thread(receipt.first_result, services(request).database)
+    model_id, job_id = await asyncio.to_thread(receipt.first_result, services.database)
     if job_id:
-        return await asyncio.to_thread(services(request).jobs.get, receipt.owner, job_id)
-    return await services(request).models.get(receipt.owner, model_id) if model_id else None
+        return await asyncio.to_thread(services.jobs.get, receipt.owner, job_id)
+    return await services.models.get(receipt.owner, model_id) if model_id else None
