@@ -12,6 +12,7 @@ class Limits(BaseModel):
     max_sparse_features: PositiveInt = 10_000_000
     max_cells: PositiveInt = 100_000_000
     max_classes: PositiveInt = 1_000
+    max_model_values: PositiveInt = 200_000_000
     max_epochs: PositiveInt = 1_000_000
     max_history_values: PositiveInt = 1_000_000
     max_grid_size: PositiveInt = 400

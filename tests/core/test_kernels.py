@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from separatrix.core.kernels import Basis, Kernel
+from separatrix.core.kernels import Kernel, basis_of
 
 
 def by_definition(kernel, points, vectors):
@@ -26,7 +26,7 @@ def test_values_and_sums(dtype, error, name, features, density, count):
     kernel = Kernel(name, 0.5 / (features * density), 3, 1.0)
     vectors, rows = random.permutation(300)[:count], random.permutation(300)[:290]
     expected = by_definition(kernel, points[rows].astype(float), points[vectors].astype(float))
-    basis, coefficients = Basis(kernel, points, vectors), random.normal(size=count)
+    basis, coefficients = basis_of(kernel, points, vectors), random.normal(size=count)
     assert basis.values(points, rows)[:, :count] == pytest.approx(expected, rel=error, abs=error)
     sums = basis.sums(points, rows, coefficients)
     assert sums == pytest.approx(expected @ coefficients, rel=10 * error, abs=10 * error)
@@ -34,12 +34,12 @@ def test_values_and_sums(dtype, error, name, features, density, count):
 
 def test_the_exponential_keeps_its_digits_until_it_vanishes():
     kernel, points = Kernel("rbf", 1.0), np.append(np.linspace(0, 26, 5000), [27, 1e100])[:, None]
-    values = Basis(kernel, points, np.arange(1)).values(points, np.arange(len(points)))[:, 0]
+    values = basis_of(kernel, points, np.arange(1)).values(points, np.arange(len(points)))[:, 0]
     assert values[:-2] == pytest.approx(np.exp(-(points[:-2, 0] ** 2)), rel=3e-13, abs=0)
     assert values[[0, -2, -1]].tolist() == [1, 0, 0]
 
 
 def test_rbf_keeps_its_digits_far_from_the_origin():
     kernel, points = Kernel("rbf", 0.1), np.random.default_rng(0).normal(size=(50, 10)) + 1e9
-    values = Basis(kernel, points, np.arange(50)).values(points, np.arange(50))[:, :50]
+    values = basis_of(kernel, points, np.arange(50)).values(points, np.arange(50))[:, :50]
     assert values == pytest.approx(by_definition(kernel, points, points), rel=1e-13)

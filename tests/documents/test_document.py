@@ -98,7 +98,7 @@ def test_bare_weights_with_names():
     ("change", "place"),
     [
         ({"weights": []}, "weights"),
-        ({"weights": [[1], [2]]}, "weights[0]"),
+        ({"weights": [[1], [2]]}, "bias"),
         ({"weights": [1, "2"]}, "weights[1]"),
         ({"weights": [True, 2]}, "weights[0]"),
         ({"weights": [1e200, 2]}, "linear.weights[0]"),
@@ -149,7 +149,7 @@ def holder(document, path):
 @pytest.mark.parametrize(
     ("kind", "path", "value", "text"),
     [
-        ("rbf", ["version"], 2, "newer release"),
+        ("rbf", ["version"], 3, "newer release"),
         ("rbf", ["version"], True, "`version`"),
         ("rbf", ["format"], "other", "`format`"),
         ("rbf", ["classes"], ["a", "b"], "`pairs`"),
@@ -167,7 +167,7 @@ def holder(document, path):
         ("rbf", ["kernel", "scale", 1], 0, "`kernel.scale[1]`"),
         ("rbf", ["kernel", "offset"], [0], "by `kernel.offset` there are 1"),
         ("rbf", ["kernel", "gamma"], 9, "`kernel.gamma`: it differs"),
-        ("rbf", ["calibration", "slopes"], [1], "`calibration.slopes`: it has 1 pairs"),
+        ("rbf", ["calibration", "slopes"], [1], "`calibration.slopes`: it has 1 problems"),
         ("poly", ["kernel", "degree"], 10**9, "`kernel.degree`"),
         ("linear", ["settings", "C"], -1, "`settings.C`"),
         ("linear", ["sketch", "lowest", 0], 1e9, "`sketch.lowest[0]`"),
@@ -220,4 +220,4 @@ def test_a_damaged_or_newer_packed_model_is_refused():
         with pytest.raises(InvalidDocument, match="damaged"):
             unpack(content)
     with pytest.raises(InvalidDocument, match="newer release"):
-        unpack(packed[:8] + struct.pack("<Q", 2) + packed[16:])
+        unpack(packed[:8] + struct.pack("<Q", 3) + packed[16:])

@@ -100,7 +100,7 @@ def test_points_on_the_boundary_fall_the_same_way(settings, points, labels):
     grid = np.array(list(product(range(-2, 9), repeat=2)), float)
     if settings.get("kernel") and len(model.support.rows) > len(model.classes):
         # Where several terms cancel, the order of the sum decides the sign of the round-off.
-        grid = grid[np.abs(model.decision.pair_scores(grid)).min(axis=1) > 1e-15]
+        grid = grid[np.abs(model.decision.scores(grid)).min(axis=1) > 1e-15]
     assert run(model, grid)[0].tolist() == [model.classes[c] for c in model.predict(grid).codes]
 
 

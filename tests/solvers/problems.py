@@ -54,7 +54,7 @@ def awkward_problem(seed, kernel, most_rows=400):
 
 def alphas_of(model, dataset):
     alphas = np.zeros(len(dataset.codes))
-    alphas[model.support.rows] = model.support.alphas[:, 0]
+    alphas[model.support.rows] = np.abs(model.support.coefficients)
     return alphas
 
 

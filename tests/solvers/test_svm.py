@@ -62,7 +62,7 @@ def test_a_hard_margin_is_half_the_distance_between_the_hulls(seed):
     differences = (second[:, None] - first).reshape(-1, 3)
     shares, _ = nnls(np.vstack([differences.T, np.ones(len(differences))]), [0, 0, 0, 1])
     distance = np.linalg.norm(shares @ differences / shares.sum())
-    margin = fitted(dataset, hard_margin=True).pair_reports[0].margin
+    margin = fitted(dataset, hard_margin=True).reports[0].margin
     assert margin == pytest.approx(distance / 2, rel=1e-9)
 
 

@@ -13,7 +13,7 @@ from tests.samples import clouds
 def assert_near_the_exact_fits(dataset, spec, costs):
     for cost, model in zip(costs, train_path(dataset, spec, costs, unwatched), strict=True):
         exact = train(dataset, spec.model_copy(update={"C": cost}))
-        found, expected = (each.decision.pair_scores(dataset.points) for each in (model, exact))
+        found, expected = (each.decision.scores(dataset.points) for each in (model, exact))
         np.testing.assert_allclose(found, expected, atol=0.03, rtol=0.01)
 
 

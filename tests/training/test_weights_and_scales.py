@@ -30,7 +30,7 @@ def test_a_missing_cell_is_filled_in_by_weight():
 def test_a_class_weight_finds_its_label_however_it_is_spelled(labels, key):
     dataset = labelled(POINTS, [labels[0]] * 2 + [labels[1]] * 2)
     model = fitted(dataset, C=0.01, class_weight={key: 0.5})
-    assert model.support.alphas[model.support.codes == 1, 0].tolist() == [0.005, 0.005]
+    assert model.support.coefficients[model.support.codes == 1].tolist() == [0.005, 0.005]
 
 
 def test_a_class_may_have_only_one_weight():

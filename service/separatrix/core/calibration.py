@@ -33,13 +33,6 @@ class Calibration:
         return probabilities
 
 
-def own_pairs(n_classes: int) -> Indices:
-    """(classes, classes − 1): the position of each class's pair with each of the others."""
-    positions = np.zeros((n_classes, n_classes), np.int64)
-    positions[np.triu_indices(n_classes, 1)] = np.arange(math.comb(n_classes, 2))
-    return (positions + positions.T)[~np.eye(n_classes, dtype=bool)].reshape(n_classes, -1)
-
-
 @compiled
 def _couple(odds: Matrix, n_classes: int) -> Matrix:
     """pᵢ ∝ 1 / (1 + Σⱼ odds of j against i): Price, Knerr, Personnaz and Dreyfus (1994)."""

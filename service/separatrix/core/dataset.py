@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from separatrix.core.columns import LARGEST, Encoding, typical
+from separatrix.core.points import Points, SparsePoints
+from separatrix.core.used_features import UsedFeatures
 from separatrix.errors import InvalidData
 from separatrix.native.arrays import Indices, Mask, Matrix, Vector
 from separatrix.native.compiled import compiled
@@ -15,8 +17,8 @@ Label = str | bool | int | float
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    points: Matrix
-    """(rows, features): finite, C-contiguous float64, with missing cells filled in."""
+    points: Points
+    """(rows, features): finite float64, C-contiguous or sparse, with missing cells filled in."""
     classes: tuple[Label, ...]
     """The distinct labels, sorted."""
     codes: Indices
@@ -29,6 +31,20 @@ class Dataset:
     """How a file's columns became features."""
     gaps: Mapping[int, Mask] = field(default_factory=dict)
     """The rows that were filled in, by position in `encoding.columns`."""
+    used_features: UsedFeatures | None = None
+    """What `points` were narrowed to."""
+
+    @property
+    def n_features(self) -> int:
+        """Of the caller's points."""
+        return self.used_features.n_features if self.used_features else self.points.shape[1]
+
+    def narrowed(self) -> "Dataset":
+        """Without the columns that no row uses, if those are most of very many."""
+        is_table = self.encoding and self.encoding.columns
+        if is_table or not (used := UsedFeatures.of(self.points)):
+            return self
+        return replace(self, points=used.narrow(self.points), used_features=used)
 
     @property
     def sample_weights(self) -> Vector:
@@ -37,7 +53,7 @@ class Dataset:
     def as_sent(self, rows: Indices) -> Indices:
         return rows if self.sent_rows is None else self.sent_rows[rows]
 
-    def split(self, kept: Indices, held_out: Indices) -> tuple["Dataset", Matrix]:
+    def split(self, kept: Indices, held_out: Indices) -> tuple["Dataset", Points]:
         """A fold: the rows to train on and the points to test, filled in from `kept` alone."""
         training = replace(
             self,
@@ -49,6 +65,8 @@ class Dataset:
         )
         testing = self.points[held_out]
         if self.encoding and self.gaps:
+            assert not isinstance(training.points, SparsePoints)
+            assert not isinstance(testing, SparsePoints)
             spans, weights = self.encoding.spans, training.sample_weights
             for column, missing in training.gaps.items():
                 features = training.points[:, spans[column]]

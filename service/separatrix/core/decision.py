@@ -1,7 +1,4 @@
-"""Decision functions: one score for each row and each pair of classes.
-
-Pairs are in the order (0, 1), (0, 2), …, (1, 2), …, and a positive score means the second class.
-"""
+"""Decision functions: a score for each row in each two-class problem of a `Scheme`."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from separatrix.core.kernels import Basis, Kernel
+from separatrix.core.kernels import Basis, Kernel, basis_of
+from separatrix.core.points import Points, SparsePoints, dense
 from separatrix.core.scaling import Scaling
-from separatrix.native.arrays import Indices, Matrix, RealMatrix, Vector
+from separatrix.core.scheme import OneVsOne
+from separatrix.core.support import Support
+from separatrix.native.arrays import Matrix, RealMatrix, Vector
 from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
 
 _CELLS_IN_CACHE = 1 << 17
+_WORTH_BLAS = 8
+"""With fewer rows or problems than this, a plain loop is faster than a matrix product."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,42 +29,42 @@ class LinearDecision:
 
     origin: Vector
     weights: Matrix
-    """(pairs, features)"""
+    """(problems, features)"""
     intercepts: Vector
 
     @property
     def n_features(self) -> int:
         return len(self.origin)
 
-    @property
+    @cached_property
     def biases(self) -> Vector:
         """The b of f(x) = w·x + b."""
         return self.intercepts - self.weights @ self.origin
 
-    def pair_scores(self, points: Matrix) -> Matrix:
-        return _linear_scores(points, self.origin, self.weights, self.intercepts)
+    def scores(self, points: Points) -> Matrix:
+        """(rows, problems)"""
+        if isinstance(points, SparsePoints):
+            products = self._shift.apply(points) @ self._by_feature
+        elif min(len(points), len(self.weights)) < _WORTH_BLAS:
+            return _linear_scores(points, self.origin, self.weights, self.intercepts)
+        else:
+            products = self._shift.apply(points) @ self.weights.T
+        products += self.intercepts
+        return products
 
+    @cached_property
+    def _shift(self) -> Scaling:
+        return Scaling(self.origin, np.ones_like(self.origin))
 
-@dataclass(frozen=True, eq=False)
-class Support:
-    """The support vectors, each once, in the order of their rows.
-
-    `alphas` and `scores` are (vectors, classes − 1): column j is the vector's pair with the j-th
-    of the other classes. A vector takes part in a pair where its alpha is not zero.
-    """
-
-    rows: Indices
-    """Indices of the rows as they were sent."""
-    points: Matrix
-    """In the caller's units."""
-    codes: Indices
-    alphas: Matrix
-    scores: Matrix
+    @cached_property
+    def _by_feature(self) -> Matrix:
+        """The weights of one feature side by side, so that an entry reads them in one go."""
+        return np.ascontiguousarray(self.weights.T)
 
 
 @dataclass(frozen=True, eq=False)
 class KernelDecision:
-    """f(x) = Σ yᵢ αᵢ k(scaled xᵢ, scaled x) + bias, over the support vectors of the pair."""
+    """f(x) = Σ yᵢ αᵢ k(scaled xᵢ, scaled x) + bias, over the support vectors of a pair."""
 
     kernel: Kernel
     scaling: Scaling
@@ -73,12 +75,13 @@ class KernelDecision:
     def n_features(self) -> int:
         return int(self.support.points.shape[1])
 
-    def pair_scores(self, points: Matrix) -> Matrix:
+    def scores(self, points: Points) -> Matrix:
+        """(rows, problems)"""
         scaled, rows = self.scaling.apply(points), np.arange(len(points))
         basis, coefficients, _ = self._by_class
         if len(self.biases) == 1:
             return basis.sums(scaled, rows, coefficients[:, 0])[:, None] + self.biases
-        step = max(64, _CELLS_IN_CACHE // max(basis.size, 1))
+        step = max(64, basis.rows_together, _CELLS_IN_CACHE // max(basis.size, 1))
         scores = np.empty((len(points), len(self.biases)))
 
         def fill(start: int) -> None:
@@ -89,37 +92,36 @@ class KernelDecision:
         return scores
 
     def _sum_by_pair(self, values: RealMatrix) -> Matrix:
-        """Each kernel value is computed once, and serves every pair of its vector."""
+        """Sum each class's vectors for all its pairs at once, and then join the two sides."""
         _, coefficients, classes = self._by_class
         sums = np.empty((len(classes), len(values), len(classes) - 1))
         for code, part in enumerate(classes):
             np.matmul(values[:, part], coefficients[part], out=sums[code])
-        first, second = self._pairs
+        first, second = self.scheme.pairs
         return (sums[first, :, second - 1] + sums[second, :, first]).T
 
     @cached_property
-    def _pairs(self) -> tuple[Indices, ...]:
-        return np.triu_indices(self.support.alphas.shape[1] + 1, 1)
+    def scheme(self) -> OneVsOne:
+        return OneVsOne(int(np.sqrt(2 * len(self.biases))) + 1)
 
     @cached_property
     def _by_class(self) -> tuple[Basis, Matrix, list[slice]]:
-        """The vectors sorted by class, their yᵢαᵢ, and the span of each class."""
+        """The vectors sorted by class, their yᵢαᵢ in their own pairs, and each class's span."""
         support = self.support
         order = np.argsort(support.codes, kind="stable")
-        others = np.arange(support.alphas.shape[1])
-        signed = np.where(others < support.codes[:, None], support.alphas, -support.alphas)
-        ends = np.searchsorted(support.codes[order], np.arange(len(others) + 2))
-        basis = Basis(self.kernel, self.scaling.apply(support.points), order)
-        return basis, signed[order], [slice(*span) for span in pairwise(ends)]
+        ends = np.searchsorted(support.codes[order], np.arange(self.scheme.n_classes + 1))
+        basis = basis_of(self.kernel, self.scaling.apply(support.points), order)
+        coefficients = dense(support.by_vector(support.coefficients, self.scheme)[order])
+        return basis, coefficients, [slice(*span) for span in pairwise(ends)]
 
 
 @compiled
 def _linear_scores(points: Matrix, origin: Vector, weights: Matrix, intercepts: Vector) -> Matrix:
     scores = np.empty((len(points), len(weights)))
     for row in range(len(points)):
-        for pair in range(len(weights)):
+        for problem in range(len(weights)):
             total = 0.0
             for column in range(len(origin)):
-                total += (points[row, column] - origin[column]) * weights[pair, column]
-            scores[row, pair] = total + intercepts[pair]
+                total += (points[row, column] - origin[column]) * weights[problem, column]
+            scores[row, problem] = total + intercepts[problem]
     return scores

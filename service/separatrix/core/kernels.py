@@ -1,11 +1,15 @@
 """Kernel values between many points and a set of vectors, without an n×n matrix."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
+from separatrix.core.points import SparsePoints, dense, sparse, squared_norms, transposed
+from separatrix.core.sparse_products import sparse_products, to_distances
 from separatrix.native import lanes
 from separatrix.native.arrays import Indices, RealMatrix, RealMatrixOut, Reals, Vector, VectorOut
 from separatrix.native.compiled import compiled, inlined
@@ -21,6 +25,10 @@ _MANY_FEATURES = 40 * 2**10 // lanes.BYTES
 _ROWS_IN_CACHE = 64
 _ROWS_FOR_BLAS = 256
 _LOG2_E = math.log2(math.e)
+_WORTH_TILING = 0.025
+"""The share of sparse points' cells that must be filled for whole tiles to be the faster way."""
+
+KernelPoints = RealMatrix | SparsePoints
 
 
 @dataclass(frozen=True)
@@ -36,8 +44,58 @@ class Kernel:
 LINEAR = Kernel("poly", gamma=1.0)
 
 
-class Basis:
+class Basis(ABC):
     """The functions k(z, ·) for some vectors z, in the precision of those vectors."""
+
+    size: int
+    row_cost: float
+    """Roughly the nanoseconds that one point takes."""
+    rows_together: int = 1
+    """Points are best taken in multiples of this."""
+    _norms: NDArray[Any]
+    """‖z‖², padded to whole lanes."""
+
+    def values(self, points: KernelPoints, rows: Indices) -> RealMatrix:
+        """k(z, x) as (rows, vectors), and then some columns of padding."""
+        values = np.empty((len(rows), len(self._norms)), self._norms.dtype)
+
+        def fill(part: slice) -> None:
+            self._evaluate(points, rows[part], self._norms[:0], np.empty(0), values[part])
+
+        cores.split(fill, len(rows), self.row_cost, self.rows_together)
+        return values
+
+    def sums(self, points: KernelPoints, rows: Indices, coefficients: Vector) -> Vector:
+        """Σ coefficient · k(z, x) for each of the rows."""
+        padded = np.zeros_like(self._norms)
+        padded[: self.size] = coefficients
+        sums, no_values = np.zeros(len(rows)), np.empty((0, 0), padded.dtype)
+
+        def fill(part: slice) -> None:
+            self._evaluate(points, rows[part], padded, sums[part], no_values)
+
+        cores.split(fill, len(rows), self.row_cost, self.rows_together)
+        return sums
+
+    @abstractmethod
+    def _evaluate(
+        self, points: Any, rows: Indices, weights: Reals, sums: Vector, values: Any
+    ) -> None:
+        """Write each kernel value to `values` or, if that is empty, its weighted sum to `sums`."""
+
+
+def basis_of(kernel: Kernel, points: KernelPoints, rows: Indices) -> Basis:
+    """The basis of `points[rows]`. It takes dense and sparse points alike."""
+    if not isinstance(points, SparsePoints):
+        return _TiledBasis(kernel, points, rows)
+    vectors = points[rows]
+    if len(vectors.values) < _WORTH_TILING * len(rows) * points.width:
+        return _IndexedBasis(kernel, vectors)
+    return _TiledBasis(kernel, dense(vectors), np.arange(len(rows)))
+
+
+class _TiledBasis(Basis):
+    """Whole vectors, side by side in SIMD lanes or, if they are long, in a matrix for BLAS."""
 
     def __init__(self, kernel: Kernel, points: RealMatrix, rows: Indices) -> None:
         self.size = len(rows)
@@ -49,48 +107,59 @@ class Basis:
         self._formula = (form, kernel.gamma, kernel.coef0, kernel.degree)
         columns = points.shape[1] * (2 if form == _RBF_BY_DIFFERENCES else density)
         self.row_cost = len(self._norms) * (columns + 20) * points.itemsize / 160
-        """Roughly the nanoseconds that one point takes."""
         self._columns: RealMatrix | None = None
-        self._rows_together = 1
         if form != _RBF_BY_DIFFERENCES and columns > _MANY_FEATURES and density > 0.3:
             tiles = self._tiles.reshape(-1, points.shape[1], self._tiles.shape[1])
             self._columns = tiles.transpose(1, 0, 2).reshape(points.shape[1], -1)
-            self._rows_together = _ROWS_FOR_BLAS // 2
-
-    def values(self, points: RealMatrix, rows: Indices) -> RealMatrix:
-        """k(z, x) as (rows, vectors), and then some columns of padding."""
-        values = np.empty((len(rows), len(self._norms)), points.dtype)
-
-        def fill(part: slice) -> None:
-            self._evaluate(points, rows[part], self._norms[:0], np.empty(0), values[part])
-
-        cores.split(fill, len(rows), self.row_cost, self._rows_together)
-        return values
-
-    def sums(self, points: RealMatrix, rows: Indices, coefficients: Vector) -> Vector:
-        """Σ coefficient · k(z, x) for each of the rows."""
-        padded = np.zeros_like(self._norms)
-        padded[: self.size] = coefficients
-        sums = np.zeros(len(rows))
-
-        def fill(part: slice) -> None:
-            self._evaluate(points, rows[part], padded, sums[part], self._tiles[:0])
-
-        cores.split(fill, len(rows), self.row_cost, self._rows_together)
-        return sums
+            self.rows_together = _ROWS_FOR_BLAS // 2
 
     def _evaluate(
-        self, points: RealMatrix, rows: Indices, weights: Reals, sums: Vector, values: RealMatrix
+        self, points: Any, rows: Indices, weights: Reals, sums: Vector, values: Any
     ) -> None:
-        if self._columns is None:
+        if self._columns is None and not isinstance(points, SparsePoints):
             _evaluate(self._tiles, self._norms, *self._formula, points, rows, weights, sums, values)
             return
         for at in range(0, len(rows), _ROWS_FOR_BLAS):
             part = slice(at, at + _ROWS_FOR_BLAS)
-            chosen = points[rows[part]]
+            chosen = dense(points[rows[part]]).astype(self._norms.dtype, copy=False)
+            if self._columns is None:
+                self._evaluate(chosen, np.arange(len(chosen)), weights, sums[part], values[part])
+                continue
             block = np.matmul(chosen, self._columns, out=values[part] if len(values) else None)
             lengths = np.einsum("ij,ij->i", chosen, chosen)
             _finish_block(block, self._norms, lengths, self._tiles.shape[1], *self._formula)
+            if not len(values):
+                sums[part] = block @ weights
+
+
+class _IndexedBasis(Basis):
+    """Sparse vectors, indexed by feature: a point meets only those that share a feature with it."""
+
+    def __init__(self, kernel: Kernel, vectors: SparsePoints) -> None:
+        self.size, self._vectors, self._by_feature = len(vectors), vectors, transposed(vectors)
+        self._lanes = lanes.width(vectors.values.dtype)
+        self._norms = np.append(squared_norms(vectors), np.zeros(-self.size % self._lanes))
+        form = _RBF_BY_PRODUCTS if kernel.name == "rbf" else _POLYNOMIAL
+        self._formula = (form, kernel.gamma, kernel.coef0, kernel.degree)
+        self._may_cancel = (
+            kernel.name == "rbf" and kernel.gamma * self._norms.max() > _SAFE_EXPONENT
+        )
+        shared = np.square(np.diff(self._by_feature.starts), dtype=float).sum() / self.size
+        self.row_cost = len(self._norms) + shared
+
+    def _evaluate(
+        self, points: Any, rows: Indices, weights: Reals, sums: Vector, values: Any
+    ) -> None:
+        for at in range(0, len(rows), _ROWS_IN_CACHE):
+            part = slice(at, at + _ROWS_IN_CACHE)
+            chosen = sparse(points[rows[part]])
+            block = values[part] if len(values) else np.empty((len(chosen), len(self._norms)))
+            sparse_products(*chosen.arrays, *self._by_feature.arrays, block)
+            lengths, form = squared_norms(chosen), self._formula[0]
+            if self._may_cancel:
+                to_distances(block, lengths, self._norms, *chosen.arrays, *self._vectors.arrays)
+                form = _RBF_BY_DIFFERENCES
+            _finish_block(block, self._norms, lengths, self._lanes, form, *self._formula[1:])
             if not len(values):
                 sums[part] = block @ weights
 

@@ -1,24 +1,31 @@
 """A trained classifier. It is immutable, and needs no solver to predict."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from separatrix.core.calibration import Calibration
 from separatrix.core.columns import Encoding
 from separatrix.core.dataset import Label
-from separatrix.core.decision import KernelDecision, LinearDecision, Support
+from separatrix.core.decision import KernelDecision, LinearDecision
+from separatrix.core.points import Points, n_entries
+from separatrix.core.progress import Checkpoint, unwatched
 from separatrix.core.reports import PairReport, SearchReport, Training
+from separatrix.core.scheme import Multiclass, Scheme, scheme_of
 from separatrix.core.spec import Spec
-from separatrix.core.voting import class_scores
+from separatrix.core.support import Support
+from separatrix.core.used_features import UsedFeatures
 from separatrix.errors import InvalidData
 from separatrix.native.arrays import Indices, Matrix, Vector
+from separatrix.native.compiled import compiled
+from separatrix.native.threads import cores
 
-_SCORES_AT_ONCE = 1 << 23
+MOST_REPORTS = 2000
+"""A model of more two-class problems keeps only the report on all of them together."""
+_SCORES_IN_A_BLOCK = 1 << 19
+_PRODUCTS_IN_A_BLOCK = 1 << 30
+"""Some tens of milliseconds, so that a prediction can be stopped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +35,15 @@ class Sketch:
     lowest: Vector
     highest: Vector
     mean: Vector
-    points: Matrix
+    points: Points
     codes: Indices
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """A perceptron's state after each update, in the caller's units, pair after pair."""
+    """A perceptron's state after each update, in the caller's units, problem after problem."""
 
-    pairs: Indices
+    problems: Indices
     epochs: Indices
     """From 1."""
     rows: Indices
@@ -52,11 +59,16 @@ class Prediction:
     """One a row for two classes; otherwise (rows, classes), largest at `codes`."""
     distances: Vector | None
     probabilities: Matrix | None
+    ranked: Indices | None = None
+    """With `top_k`, each row's best classes, best first. Scores and probabilities are theirs."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Only `classes` and `decision` are known of a model that was imported by its weights."""
+    """Only `classes` and `decision` are known of a model that was imported by its weights.
+
+    With `used_features`, the points and weights of every other part are narrowed to those.
+    """
 
     classes: tuple[Label, ...]
     decision: LinearDecision | KernelDecision
@@ -71,57 +83,119 @@ class Model:
     history: History | None = None
     calibration: Calibration | None = None
     training: Training | None = None
-    pair_reports: tuple[PairReport, ...] = ()
+    reports: tuple[PairReport, ...] = ()
+    """One for each problem, if there are at most `MOST_REPORTS`."""
     search: SearchReport | None = None
     warnings: tuple[str, ...] = ()
+    multiclass: Multiclass = "one_vs_one"
+    used_features: UsedFeatures | None = None
 
     @property
     def n_features(self) -> int:
-        return self.decision.n_features
+        """Of the caller's points."""
+        return (self.used_features or self.decision).n_features
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        return scheme_of(self.multiclass, len(self.classes))
 
     @property
-    def pairs(self) -> list[tuple[int, int]]:
-        return list(combinations(range(len(self.classes)), 2))
+    def nbytes(self) -> int:
+        """The memory that its arrays take."""
+        parts = self.decision, self.support, self.sketch, self.history, self.used_features
+        values = (getattr(part, field.name) for part in parts if part for field in fields(part))
+        return sum(getattr(value, "nbytes", 0) for value in values)
 
-    def predict(self, points: Matrix) -> Prediction:
+    def narrow(self, points: Points) -> Points:
+        """The caller's points, as `decision` takes them."""
         if points.shape[1] != self.n_features:
             raise InvalidData(
                 f"The points have {points.shape[1]} features, and the model takes "
                 f"{self.n_features}. Send {self.n_features} numbers in each row."
             )
-        step = max(1, _SCORES_AT_ONCE // len(self.classes) ** 2)
+        return self.used_features.narrow(points) if self.used_features else points
+
+    def widen(self, points: Points) -> Points:
+        """Weights or training rows of this model, by the caller's features."""
+        return self.used_features.widen(points) if self.used_features else points
+
+    def predict(
+        self, points: Points, checkpoint: Checkpoint = unwatched, top_k: int | None = None
+    ) -> Prediction:
+        """Classify rows in blocks, so that only the result takes memory in proportion to them."""
+        points, step = self.narrow(points), self._rows_in_a_block
         if len(points) <= step:
-            codes, scores, probabilities = self._classify(points)
+            return self._predict_block(points, 0, top_k)
+
+        def block(start: int) -> Prediction:
+            checkpoint(start / len(points))
+            return self._predict_block(points[start : start + step], start, top_k)
+
+        blocks = cores.map(block, range(0, len(points), step))
+        columns = zip(*(vars(block).values() for block in blocks), strict=True)
+        return Prediction(*(None if c[0] is None else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
+
+    def _predict_block(self, points: Points, first_row: int, top_k: int | None) -> Prediction:
+        problem_scores = self.decision.scores(points)
+        if len(self.classes) == 2:
+            scores, codes = problem_scores[:, 0], self.scheme.labels(problem_scores)
         else:
-            parts = [self._classify(points[at : at + step]) for at in range(0, len(points), step)]
-            codes, scores, probabilities = (
-                None if pieces[0] is None else np.concatenate(pieces)
-                for pieces in zip(*parts, strict=True)
-            )
+            scores = self.scheme.class_scores(problem_scores)
+            codes = scores.argmax(axis=1)
         if not np.isfinite(scores).all():
+            row = first_row + np.argwhere(~np.isfinite(scores))[0, 0]
             raise InvalidData(
-                f"The score of row {np.argwhere(~np.isfinite(scores))[0, 0]} overflows float64. "
+                f"The score of row {row} overflows float64. "
                 "Send points on the scale of those that the model was trained on."
             )
         distances = scores / self._weight_length if self._weight_length else None
-        return Prediction(codes, scores, distances, probabilities)
+        probabilities = None
+        if self.calibration:
+            probabilities = self.calibration.probabilities(problem_scores, codes)
+        if top_k is None:
+            return Prediction(codes, scores, distances, probabilities)
+        scores = scores if scores.ndim == 2 else np.column_stack([0 - scores, scores])
+        ranked = _best_first(scores, min(top_k, len(self.classes)))
+        if probabilities is not None:
+            probabilities = np.take_along_axis(probabilities, ranked, axis=1)
+        scores = np.take_along_axis(scores, ranked, axis=1)
+        return Prediction(codes, scores, distances, probabilities, ranked)
 
-    def _classify(self, points: Matrix) -> tuple[Any, Any, Any]:
-        """Codes, scores and probabilities."""
-        pair_scores = self.decision.pair_scores(points)
-        if len(self.classes) == 2:
-            scores = pair_scores[:, 0]
-            codes = (scores > 0).astype(np.int64)
-        else:
-            scores = class_scores(pair_scores, len(self.classes))
-            codes = scores.argmax(axis=1)
-        if self.calibration is None:
-            return codes, scores, None
-        return codes, scores, self.calibration.probabilities(pair_scores, codes)
+    @cached_property
+    def _rows_in_a_block(self) -> int:
+        decision, problems = self.decision, self.scheme.n_problems
+        if isinstance(decision, KernelDecision):
+            vectors = decision.support.points
+            products = n_entries(vectors) + len(vectors) * (20 + len(self.classes))
+            return max(
+                1, min(_SCORES_IN_A_BLOCK // problems, max(128, _PRODUCTS_IN_A_BLOCK // products))
+            )
+        # Sparse points are made dense in the columns that have an origin.
+        return max(
+            16, _SCORES_IN_A_BLOCK // max(problems, int(np.count_nonzero(decision.origin)), 8)
+        )
 
     @cached_property
     def _weight_length(self) -> float | None:
         """‖w‖, where there is just one w."""
         if len(self.classes) == 2 and isinstance(self.decision, LinearDecision):
-            return math.hypot(*self.decision.weights[0])
+            weights = self.decision.weights[0]
+            largest = np.abs(weights).max()  # squares may overflow or vanish
+            return float(largest and largest * np.linalg.norm(weights / largest))
         return None
+
+
+@compiled
+def _best_first(scores: Matrix, count: int) -> Indices:
+    """The columns of each row's `count` largest scores. Of equal scores, the first leads."""
+    ranked = np.empty((len(scores), count), np.int64)
+    for row in range(len(scores)):
+        for code in range(scores.shape[1]):
+            place = min(code, count)
+            while place and scores[row, ranked[row, place - 1]] < scores[row, code]:
+                if place < count:
+                    ranked[row, place] = ranked[row, place - 1]
+                place -= 1
+            if place < count:
+                ranked[row, place] = code
+    return ranked

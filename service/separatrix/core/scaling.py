@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from separatrix.core.points import Points, SparsePoints, dense
 from separatrix.core.spec import ScalingMethod
 from separatrix.errors import InvalidData
-from separatrix.native.arrays import Matrix, Vector
+from separatrix.native.arrays import Indices, Matrix, Offsets, Vector
 from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
 
@@ -22,8 +23,18 @@ class Scaling:
     offset: Vector
     scale: Vector
 
-    def apply(self, points: Matrix) -> Matrix:
-        return points if self._changes_nothing else _scale(points, self.offset, self.scale)
+    def apply(self, points: Points) -> Points:
+        """Sparse points stay so, unless most of their columns have an offset."""
+        if self._changes_nothing:
+            return points
+        if isinstance(points, SparsePoints) and 2 * len(self._shifted) <= points.width:
+            entries = _scale_sparse(*points.arrays, self.offset, self.scale, self._shifted)
+            return SparsePoints(*entries, points.width)
+        return _scale(dense(points), self.offset, self.scale)
+
+    @cached_property
+    def _shifted(self) -> Indices:
+        return np.flatnonzero(self.offset)
 
     @cached_property
     def _changes_nothing(self) -> bool:
@@ -33,9 +44,19 @@ class Scaling:
 class ColumnStatistics:
     """A row counts as often as its weight says, so a row of weight zero is left out."""
 
-    def __init__(self, points: Matrix, weights: Vector) -> None:
+    def __init__(self, points: Points, weights: Vector) -> None:
         self._points, self._weights = points, weights
-        reference = points[np.argmax(weights)]  # sums measured from here keep their digits
+        self.lowest: Vector
+        self.highest: Vector
+        self.mean: Vector
+        heaviest = int(np.argmax(weights))
+        reference = dense(points[heaviest : heaviest + 1])[0]  # sums from here keep their digits
+        if isinstance(points, SparsePoints):
+            self.lowest, self.highest, total, self._weight_of_zeros = _sparse_range_and_sum(
+                *points.arrays, weights, reference
+            )
+            self.mean = reference + total / weights.sum()
+            return
         parts = np.array(
             cores.split(
                 lambda part: _range_and_sum(points[part], weights[part], reference),
@@ -43,15 +64,22 @@ class ColumnStatistics:
                 row_cost=points.shape[1] / 2 + 3,
             )
         )
-        self.lowest: Vector = parts[:, 0].min(axis=0)
-        self.highest: Vector = parts[:, 1].max(axis=0)
-        self.mean: Vector = reference + parts[:, 2].sum(axis=0) / weights.sum()
+        self.lowest = parts[:, 0].min(axis=0)
+        self.highest = parts[:, 1].max(axis=0)
+        self.mean = reference + parts[:, 2].sum(axis=0) / weights.sum()
 
     @cached_property
     def deviation(self) -> Vector:
         # In units of the range, the squares can neither overflow nor vanish.
         unit = np.maximum(self.highest - self.lowest, _SMALLEST_SCALE)
-        squares = _summed_squares(self._points, self._weights, self.mean, 1 / unit)
+        if isinstance(points := self._points, SparsePoints):
+            squares = _sparse_summed_squares(*points.arrays, self._weights, self.mean, 1 / unit)
+            has_zeros = self._weight_of_zeros > 0
+            squares[has_zeros] += (
+                self._weight_of_zeros[has_zeros] * (self.mean / unit)[has_zeros] ** 2
+            )
+        else:
+            squares = _summed_squares(points, self._weights, self.mean, 1 / unit)
         return np.asarray(unit * np.sqrt(squares / self._weights.sum()))
 
     def scaling(self, method: ScalingMethod) -> Scaling:
@@ -74,10 +102,17 @@ class ColumnStatistics:
         far = np.abs(nearest - scaling.offset) > self.highest - self.lowest
         return Scaling(np.where(far, nearest, scaling.offset), scaling.scale)
 
-    def pooled_variance(self, scaling: Scaling) -> float:
-        """The variance of all the scaled cells together."""
+    def keeping_zeros(self, scaling: Scaling) -> Scaling:
+        """The same scaling, with no offset in the columns whose range holds zero."""
+        holds_zero = (self.lowest <= 0) & (self.highest >= 0)
+        return Scaling(np.where(holds_zero, 0.0, scaling.offset), scaling.scale)
+
+    def pooled_variance(self, scaling: Scaling, n_features: int) -> float:
+        """The variance of all the scaled cells together. Features past these columns are zero."""
         means = (self.mean - scaling.offset) / scaling.scale
-        return float(np.mean((self.deviation / scaling.scale) ** 2) + means.var())
+        centre = means.sum() / n_features
+        squares = np.square(self.deviation / scaling.scale).sum() + np.square(means - centre).sum()
+        return float((squares + (n_features - len(means)) * centre**2) / n_features)
 
 
 @compiled
@@ -111,4 +146,69 @@ def _summed_squares(points: Matrix, weights: Vector, mean: Vector, factor: Vecto
         weight = weights[row]
         for column in range(len(mean) if weight else 0):
             total[column] += weight * ((points[row, column] - mean[column]) * factor[column]) ** 2
+    return total
+
+
+@compiled
+def _scale_sparse(
+    values: Vector,
+    columns: Offsets,
+    starts: Offsets,
+    offset: Vector,
+    scale: Vector,
+    shifted: Indices,
+) -> tuple[Vector, Offsets, Offsets]:
+    """Every row gets an entry in each of the `shifted` columns, which have an offset."""
+    size = len(values) + (len(starts) - 1) * len(shifted)
+    scaled, new_columns = np.empty(size), np.empty(size, np.uint32)
+    new_starts, count = np.zeros(len(starts), np.uint32), 0
+    for row in range(len(starts) - 1):
+        entry, end, waiting = np.int64(starts[row]), starts[row + 1], 0
+        while entry < end or waiting < len(shifted):
+            filled = columns[entry] if entry < end else len(scale)
+            moved = shifted[waiting] if waiting < len(shifted) else len(scale)
+            column, value = min(filled, moved), values[entry] if filled <= moved else 0.0
+            scaled[count], new_columns[count] = (value - offset[column]) / scale[column], column
+            count += 1
+            entry += filled <= moved
+            waiting += moved <= filled
+        new_starts[row + 1] = count
+    return scaled[:count], new_columns[:count], new_starts
+
+
+@compiled
+def _sparse_range_and_sum(
+    values: Vector, columns: Offsets, starts: Offsets, weights: Vector, reference: Vector
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """As `_range_and_sum`, and then the weight of the rows with no entry in each column."""
+    lowest, highest, total = reference.copy(), reference.copy(), np.zeros(len(reference))
+    absent, whole = np.zeros(len(reference)), 0.0
+    for row in range(len(weights)):
+        weight = weights[row]
+        whole += weight
+        for entry in range(starts[row], starts[row + 1] if weight else starts[row]):
+            value, column = values[entry], columns[entry]
+            lowest[column] = value if value < lowest[column] else lowest[column]
+            highest[column] = value if value > highest[column] else highest[column]
+            total[column] += weight * (value - reference[column])
+            absent[column] -= weight
+    for column in range(len(reference)):
+        absent[column] += whole
+        if absent[column] > 1e-12 * whole:
+            lowest[column], highest[column] = min(lowest[column], 0), max(highest[column], 0)
+            total[column] -= absent[column] * reference[column]
+        else:
+            absent[column] = 0
+    return lowest, highest, total, absent
+
+
+@compiled
+def _sparse_summed_squares(
+    values: Vector, columns: Offsets, starts: Offsets, weights: Vector, mean: Vector, factor: Vector
+) -> Vector:
+    total = np.zeros(len(mean))
+    for row in range(len(weights)):
+        for entry in range(starts[row], starts[row + 1] if weights[row] else starts[row]):
+            column = columns[entry]
+            total[column] += weights[row] * ((values[entry] - mean[column]) * factor[column]) ** 2
     return total

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
+from separatrix.core.scheme import Multiclass
+
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -32,6 +34,11 @@ class _CommonSpec(_Strict):
     class_weight: Literal["balanced"] | dict[str, NotNegative] | None = Field(
         None, description="`balanced`, or a weight for each label (1 where left out)."
     )
+    multiclass: Multiclass | None = Field(
+        None,
+        description="`one_vs_one` by default; `one_vs_rest` for a linear model on text, on wide "
+        "sparse points, or whose pairs would hold over 5,000,000 weights.",
+    )
     probability: bool = Field(False, description="Calibrate probabilities on held-out folds.")
 
 
@@ -55,6 +62,7 @@ class SvmSpec(_CommonSpec):
     @model_validator(mode="after")
     def _refuse_what_does_not_apply(self) -> Self:
         grid = self.search if isinstance(self.search, SearchGrid) else SearchGrid()
+        against_rest = self.multiclass == "one_vs_rest" or None
         other_kernel = f"to the {self.kernel} kernel"
         for setting, value, excluded, why in [
             ("C", self.C, self.hard_margin, "with hard_margin"),
@@ -62,6 +70,7 @@ class SvmSpec(_CommonSpec):
             ("class_weight", self.class_weight, self.hard_margin, "with hard_margin"),
             ("gamma", self.gamma, self.kernel == "linear", other_kernel),
             ("search.gamma", grid.gamma, self.kernel == "linear", other_kernel),
+            ("multiclass=one_vs_rest", against_rest, self.kernel != "linear", other_kernel),
             ("degree", self.degree, self.kernel != "poly", other_kernel),
             ("coef0", self.coef0, self.kernel != "poly", other_kernel),
             ("C", self.C, grid.C is not None, "with search.C"),

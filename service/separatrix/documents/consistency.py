@@ -1,12 +1,15 @@
 """Checks between the parts of an imported document. Compiled code trusts whatever passes them."""
 
+import math
 from collections.abc import Sequence
-from math import comb
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from separatrix.core.model import MOST_REPORTS
+from separatrix.core.points import SparsePoints, n_entries, sparse, squared_norms
+from separatrix.core.scaling import Scaling
 from separatrix.core.spec import PerceptronSpec, SvmSpec
 from separatrix.documents.schema import DocumentSupport, ModelDocument
 from separatrix.errors import InvalidDocument
@@ -26,9 +29,9 @@ def check_document(document: ModelDocument, limits: Limits) -> None:
     _check_classes(document.classes, trained=document.settings is not None)
     _check_parts(document)
     lengths = _axis_lengths(document)
-    for rows in ("vectors", "sampled rows"):
-        limits.check_shape(lengths.get(rows, 0), lengths["features"])
-    _check_columns(document, lengths["features"])
+    features = _check_used_features(document, lengths)
+    _check_size(document, features, limits)
+    _check_columns(document, features)
     _check_kernel_settings(document)
     _check_values(document)
     if document.support:
@@ -68,24 +71,56 @@ def _check_parts(document: ModelDocument) -> None:
         "search": spec and spec.search,
         "sketch": spec,
         "training": spec,
-        "pairs": spec,
+        "pairs": spec and (document.pairs or document.scheme.n_problems <= MOST_REPORTS),
     }.items():
         fault = "`settings` call for it" if expected else "`settings` don't call for it"
         _require(bool(getattr(document, place)) == bool(expected), place, fault)
+    stated = (spec.multiclass or "one_vs_one") if spec else document.multiclass
+    _require(document.multiclass == stated, "multiclass", "it differs from `settings`")
+
+
+def _check_used_features(document: ModelDocument, lengths: dict[str, int]) -> int:
+    """Gives the number of features that the model takes."""
+    if not (used := document.used_features):
+        return lengths["features"]
+    place, expected = "used_features.indices", lengths["features"] - 1
+    _require(len(used.indices) == expected, place, f"there must be {expected:,}")
+    _require_each(np.diff(used.indices, prepend=-1) > 0, place, "it is out of order")
+    _require_each(used.indices < used.n_features, place, "it is not below `n_features`")
+    return used.n_features
+
+
+def _check_size(document: ModelDocument, features: int, limits: Limits) -> None:
+    limits.check("max_sparse_features", features, "features")
+    for points in (part.points for part in (document.support, document.sketch) if part):
+        if isinstance(points, SparsePoints):
+            limits.check("max_rows", len(points), "rows")
+            limits.check("max_cells", n_entries(points), "values that are not zero")
+        else:
+            limits.check_shape(*points.shape)
+    # A few entries of a sparse matrix can stand for very many numbers in memory.
+    if linear := document.linear:
+        limits.check("max_model_values", math.prod(linear.weights.shape), "weights")
+    elif (support := document.support) and (kernel := document.kernel):
+        values = len(support.rows) * max(support.alphas.shape[1], np.count_nonzero(kernel.offset))
+        limits.check("max_model_values", int(values), "numbers for its support vectors")
 
 
 def _axis_lengths(document: ModelDocument) -> dict[str, int]:
-    count = len(document.classes)
-    lengths = {"classes": count, "other classes": count - 1, "pairs": comb(count, 2)}
+    scheme = document.scheme
+    lengths = {"classes": scheme.n_classes, "problems": scheme.n_problems}
+    lengths["own problems"] = scheme.own_problems.shape[1]
     sources = dict.fromkeys(lengths, "classes")
     reports = len(document.pairs)
-    _require(reports in (0, lengths["pairs"]), "pairs", f"there must be {lengths['pairs']}")
+    _require(reports in (0, scheme.n_problems), "pairs", f"there must be {scheme.n_problems}")
     for place, declared, array in document.arrays():
         for axis, length in zip(declared.axes, array.shape, strict=True):
             expected, source = lengths.setdefault(axis, length), sources.setdefault(axis, place)
             _require(length, place, "it is empty")
             fault = f"it has {length:,} {axis}, and by `{source}` there are {expected:,}"
             _require(length == expected, place, fault)
+        if isinstance(array, SparsePoints):
+            continue
         if declared.whole:
             _require_each(array >= 0, place, "it is negative")
         if declared.below:
@@ -130,8 +165,15 @@ def _check_values(document: ModelDocument) -> None:
 
 def _check_support(support: DocumentSupport) -> None:
     _require_each(np.diff(support.rows, prepend=-1) > 0, "support.rows", "it is out of order")
-    _require_each(support.alphas >= 0, "support.alphas", "it is negative")
-    _require_each(support.alphas.max(axis=1) > 0, "support.alphas", "it supports no pair")
+    alphas, scores = support.alphas, support.scores
+    if isinstance(alphas, SparsePoints) or isinstance(scores, SparsePoints):
+        places = [sparse(each).arrays[1:] for each in (alphas, scores)]
+        alike = type(alphas) is type(scores) and all(map(np.array_equal, *places))
+        _require(alike, "support.scores", "it must have the entries of `support.alphas`")
+        _require_each(sparse(alphas).values > 0, "support.alphas.values", "it must be positive")
+    else:
+        _require_each(alphas >= 0, "support.alphas", "it is negative")
+    _require_each(np.diff(sparse(alphas).starts) > 0, "support.alphas", "it supports no problem")
 
 
 def _check_overflow(document: ModelDocument) -> None:
@@ -140,13 +182,13 @@ def _check_overflow(document: ModelDocument) -> None:
     with np.errstate(over="ignore", invalid="ignore"):
         if linear := document.linear:
             if document.settings is None:  # training on tiny points may give larger ones
-                derived["linear.weights"] = np.square(linear.weights).sum(axis=1)
+                derived["linear.weights"] = squared_norms(linear.weights)
             derived["linear.intercepts"] = linear.intercepts - linear.weights @ linear.origin
         if (kernel := document.kernel) and (support := document.support):
-            scaled = (support.points - kernel.offset) / kernel.scale
-            reach = kernel.gamma * np.einsum("ij,ij->i", scaled, scaled) + kernel.coef0
+            scaled = Scaling(kernel.offset, kernel.scale).apply(support.points)
+            reach = kernel.gamma * squared_norms(scaled) + kernel.coef0
             derived["support.points"] = reach**kernel.degree
-            derived["support.alphas"] = support.alphas.sum(axis=1).cumsum()
+            derived["support.alphas"] = (support.alphas @ np.ones(support.alphas.shape[1])).cumsum()
         if sketch := document.sketch:
             derived["sketch.highest"] = 2 * (sketch.highest - sketch.lowest)
     for place, values in derived.items():

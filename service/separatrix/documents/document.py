@@ -1,17 +1,16 @@
 """A model as a JSON document to keep, and import of such a document or of bare weights."""
 
-import zlib
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import orjson
 import simdjson
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, ValidationError
 
 from separatrix.core.decision import LinearDecision
 from separatrix.core.model import Model
 from separatrix.documents.consistency import check_document, invalid
+from separatrix.documents.numbers import Numbers, checksum
 from separatrix.documents.schema import (
     ARRAY_PARTS,
     FORMAT,
@@ -22,6 +21,7 @@ from separatrix.documents.schema import (
 )
 from separatrix.errors import InvalidDocument
 from separatrix.limits import Limits
+from separatrix.native.arrays import Matrix
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -49,9 +49,41 @@ class BareWeights(BaseModel):
         return Model(self.classes, decision, self.name, feature_names=self.feature_names)
 
 
+class BareWeightMatrix(BaseModel):
+    """A linear model as scikit-learn's `coef_` and `intercept_`: a row and a bias for each class,
+    of which the largest score wins, or a single one for two classes.
+    """
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    weights: Annotated[Matrix, Numbers(("classes", "features"))]
+    bias: list[StrictFloat] = Field(fail_fast=True)
+    classes: tuple[StrictLabel, ...] | None = Field(None, description="0, 1, … by default.")
+    name: Name | None = None
+    feature_names: tuple[str, ...] | None = None
+
+    def build(self) -> Model:
+        weights, biases, rows = self.weights, np.array(self.bias), len(self.weights)
+        classes = tuple(range(max(rows, 2))) if self.classes is None else self.classes
+        for place, count, expected in [
+            ("bias", len(biases), rows),
+            ("classes", len(classes), max(rows, 2)),
+        ]:
+            if count != expected:
+                fault = f"it has {count:,} items, and {rows:,} rows of weights need {expected:,}"
+                raise invalid(place, fault)
+        if rows == 2:  # the larger of two scores is told by their difference
+            with np.errstate(over="ignore"):
+                weights, biases = np.diff(weights, axis=0), np.diff(biases)
+        decision = LinearDecision(np.zeros(weights.shape[1]), weights, biases)
+        return Model(
+            classes, decision, self.name, feature_names=self.feature_names, multiclass="one_vs_rest"
+        )
+
+
 def to_document(model: Model) -> bytes:
     document = ModelDocument.of(model)
-    document.checksums = {place: _checksum(array) for place, _, array in document.arrays()}
+    document.checksums = {place: checksum(array) for place, _, array in document.arrays()}
     return orjson.dumps(document.model_dump(), option=orjson.OPT_SERIALIZE_NUMPY)
 
 
@@ -63,14 +95,9 @@ def from_document(content: bytes | bytearray | memoryview, limits: Limits) -> Mo
         document = ModelDocument.of(_read_weights(root, limits).build())
     check_document(document, limits)
     for place, _, array in document.arrays():
-        if place in document.checksums and document.checksums[place] != _checksum(array):
+        if place in document.checksums and document.checksums[place] != checksum(array):
             raise invalid(place, "its values have changed since the export (see `checksums`)")
     return document.build()
-
-
-def _checksum(array: NDArray[Any]) -> int:
-    """Of the values, not the text, which tools may reformat. Adding 0 turns -0.0 into 0.0."""
-    return zlib.crc32((array + 0).data)
 
 
 def _parse(content: bytes | bytearray | memoryview) -> simdjson.Object:
@@ -106,7 +133,7 @@ def _read_document(root: simdjson.Object) -> ModelDocument:
     return _validate(ModelDocument, root)
 
 
-def _read_weights(root: simdjson.Object, limits: Limits) -> BareWeights:
+def _read_weights(root: simdjson.Object, limits: Limits) -> BareWeights | BareWeightMatrix:
     if "id" in root:
         raise InvalidDocument(
             "This is a model's description, which doesn't hold the whole model. Send the file "
@@ -118,8 +145,14 @@ def _read_weights(root: simdjson.Object, limits: Limits) -> BareWeights:
             '{"weights": [0.2, -0.1], "bias": -0.29}.'
         )
     if isinstance(weights := root["weights"], simdjson.Array):
-        limits.check("max_features", len(weights), "features")
+        if _is_matrix(weights):
+            return _validate(BareWeightMatrix, root)
+        limits.check("max_sparse_features", len(weights), "features")
     return _validate(BareWeights, root)
+
+
+def _is_matrix(items: simdjson.Array) -> bool:
+    return len(items) > 0 and isinstance(items[0], simdjson.Array)
 
 
 def _validate(schema: type[Schema], root: simdjson.Object) -> Schema:
@@ -133,6 +166,8 @@ def _validate(schema: type[Schema], root: simdjson.Object) -> Schema:
 
 def _member(key: str, value: Any) -> Any:
     """As Python objects, except for the large arrays, which go straight to NumPy."""
+    if key == "weights" and isinstance(value, simdjson.Array) and _is_matrix(value):
+        return value
     if isinstance(value, simdjson.Object):
         return {name: value[name] for name in value} if key in ARRAY_PARTS else value.as_dict()
     return value.as_list() if isinstance(value, simdjson.Array) else value

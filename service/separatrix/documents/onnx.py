@@ -11,23 +11,29 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
-from separatrix.core.calibration import LEAD, MAX_LOG_ODDS, Calibration, own_pairs
+from separatrix.core.calibration import LEAD, MAX_LOG_ODDS, Calibration
 from separatrix.core.columns import Encoding
 from separatrix.core.decision import KernelDecision, LinearDecision
 from separatrix.core.model import Model
+from separatrix.core.points import dense
+from separatrix.core.scheme import OneVsOne
 from separatrix.documents.onnx_graph import Graph, Value
 from separatrix.errors import NotExportable
 
 _OPSET, _IR_VERSION = 17, 8
 _VALUES_IN_A_BLOCK = 2**18
+_MOST_VALUES = 100_000_000
 _SAFE_EXPONENT = 1e3
 """Up to this γ‖z‖², expanding ‖x − z‖² into dot products keeps 13 digits of the kernel."""
 
 
 def to_onnx(model: Model) -> bytes:
     """The input is `points`; the outputs are `labels`, `scores` and any `probabilities`."""
+    _refuse_if_too_large(model)
     graph = Graph()
     points = _filled_in(graph, "points", model.encoding)
+    if model.used_features:
+        points = _narrowed(graph, points, model.used_features.indices)
     if len(model.classes) == 2 and isinstance(model.decision, LinearDecision):
         scores, *probabilities = _predict(model, graph, points)
     else:
@@ -53,6 +59,23 @@ def to_onnx(model: Model) -> bytes:
     facts = {"name": model.name, "classes": model.classes, "feature_names": model.feature_names}
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in facts.items()})
     return bytes(proto.SerializeToString())
+
+
+def _refuse_if_too_large(model: Model) -> None:
+    decision = model.decision
+    held = decision.weights if isinstance(decision, LinearDecision) else decision.support.points
+    if (values := len(held) * decision.n_features) > _MOST_VALUES:
+        raise NotExportable(
+            f"The ONNX graph would hold {values:,} numbers, zeros included, and the limit is "
+            f"{_MOST_VALUES:,}. Export with format=json, which leaves zeros out."
+        )
+
+
+def _narrowed(graph: Graph, points: Value, used: NDArray[np.int64]) -> Value:
+    """As `UsedFeatures.narrow`."""
+    kept = graph.Gather(points, used, axis=1)
+    whole, part = (graph.ReduceSumSquare(each, axes=[1]) for each in (points, kept))
+    return graph.Concat(kept, graph.Sqrt(graph.Max(graph.Sub(whole, part), 0.0)), axis=1)
 
 
 def _filled_in(graph: Graph, points: Value, encoding: Encoding | None) -> Value:
@@ -82,10 +105,12 @@ def _class_array(model: Model) -> NDArray[Any]:
 
 
 def _values_for_a_row(model: Model) -> int:
-    decision, values = model.decision, len(model.classes) ** 2 + model.n_features
+    decision, values = model.decision, 2 * model.scheme.n_problems + model.decision.n_features
     if isinstance(decision, KernelDecision):
         support = decision.support.points
-        values += support.size if _needs_differences(decision) else len(support)
+        values += (
+            len(support) * decision.n_features if _needs_differences(decision) else len(support)
+        )
     return values
 
 
@@ -97,7 +122,8 @@ def _predict(model: Model, graph: Graph, points: Value) -> list[Value]:
         pair_scores = graph.Add(graph.MatMul(centred, decision.weights.T), decision.intercepts)
     else:
         pair_scores = _kernel_scores(graph, decision, points, count)
-    scores = pair_scores if count == 2 else _class_scores(graph, pair_scores, count)
+    has_votes = count > 2 and isinstance(model.scheme, OneVsOne)
+    scores = _class_scores(graph, pair_scores, count) if has_votes else pair_scores
     if model.calibration is None:
         return [scores]
     shares = _couple(graph, model.calibration, pair_scores, count)
@@ -115,13 +141,16 @@ def _kernel_scores(graph: Graph, decision: KernelDecision, points: Value, count:
     support = decision.support
     order = np.argsort(support.codes, kind="stable")
     sizes = np.bincount(support.codes, minlength=count)
-    values = _kernel_values(graph, decision, points, decision.scaling.apply(support.points[order]))
+    values = _kernel_values(
+        graph, decision, points, dense(decision.scaling.apply(support.points[order]))
+    )
     by_class = graph.node("Split", [values, sizes], count, axis=1)
-    alphas = np.split(support.alphas[order], sizes.cumsum()[:-1])
-    pulls = graph.Concat(*map(graph.MatMul, by_class, alphas), axis=1)
-    first, second = np.triu_indices(count, 1)
-    for_second = graph.Gather(pulls, second * (count - 1) + first, axis=1)
-    for_first = graph.Gather(pulls, first * (count - 1) + second - 1, axis=1)
+    alphas = dense(support.by_vector(np.abs(support.coefficients), decision.scheme))
+    alphas_by_class = np.split(alphas[order], sizes.cumsum()[:-1])
+    sums = graph.Concat(*map(graph.MatMul, by_class, alphas_by_class), axis=1)
+    first, second = decision.scheme.pairs
+    for_second = graph.Gather(sums, second * (count - 1) + first, axis=1)
+    for_first = graph.Gather(sums, first * (count - 1) + second - 1, axis=1)
     return graph.Add(graph.Sub(for_second, for_first), decision.biases)
 
 
@@ -151,14 +180,14 @@ def _exp(graph: Graph, exponent: Value) -> Value:
 
 
 def _needs_differences(decision: KernelDecision) -> bool:
-    vectors = decision.scaling.apply(decision.support.points)
+    vectors = dense(decision.scaling.apply(decision.support.points))
     reach = np.square(vectors - vectors.mean(axis=0)).sum(axis=1).max()
     return decision.kernel.name == "rbf" and decision.kernel.gamma * reach > _SAFE_EXPONENT
 
 
 def _by_class(graph: Graph, pair_values: Value, count: int) -> Value:
     """(rows, classes, other classes), with signs turned so that positive favours the class."""
-    return graph.Mul(graph.Gather(pair_values, own_pairs(count), axis=1), _signs(count))
+    return graph.Mul(graph.Gather(pair_values, OneVsOne(count).own_problems, axis=1), _signs(count))
 
 
 def _signs(count: int) -> NDArray[np.float64]:
@@ -166,7 +195,7 @@ def _signs(count: int) -> NDArray[np.float64]:
 
 
 def _class_scores(graph: Graph, pair_scores: Value, count: int) -> Value:
-    """As `voting.class_scores`. A class starts with the pairs that it is first in."""
+    """As `OneVsOne.class_scores`. A class starts with the pairs that it is first in."""
     second_wins = graph.Cast(graph.Greater(pair_scores, 0.0), to=TensorProto.DOUBLE)
     gained = graph.ReduceSum(_by_class(graph, second_wins, count), [2], keepdims=0)
     votes = graph.Add(gained, np.arange(count - 1.0, -1, -1))

@@ -14,6 +14,8 @@ import orjson
 from numpy.typing import NDArray
 
 from separatrix.core.model import Model
+from separatrix.core.points import SparsePoints
+from separatrix.documents.numbers import Array
 from separatrix.documents.schema import ARRAY_PARTS, VERSION, ModelDocument, refuse_newer
 from separatrix.errors import InvalidDocument
 
@@ -40,7 +42,7 @@ def pack(model: Model) -> memoryview:
 
 def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
     """A write takes as long as its bytes do, and many features are flags or counts."""
-    if len(values) <= _FEW_VALUES:
+    if len(values) <= _FEW_VALUES or values.itemsize < 8:
         return values
     pieces = np.split(values, range(_FEW_VALUES, len(values), _VALUES_IN_CACHE))
     for dtype in _NARROW_TYPES:
@@ -76,8 +78,17 @@ def _read_fields(content: memoryview) -> Any:
     for part in filter(None, map(fields.get, ARRAY_PARTS)):
         for name, value in part.items():
             if isinstance(value, dict):
-                part[name] = _view(content[end:], **value)
+                part[name] = _array(content[end:], value)
     return fields
+
+
+def _array(arrays: memoryview, place: dict[str, Any]) -> Array:
+    if "width" not in place:
+        return _view(arrays, **place)
+    values, columns, starts = (
+        _view(arrays, **place[name]) for name in ("values", "columns", "starts")
+    )
+    return SparsePoints(values.astype(np.float64, copy=False), columns, starts, place["width"])
 
 
 def _view(arrays: memoryview, dtype: str, shape: list[int], offset: int) -> NDArray[Any]:

@@ -1,75 +1,39 @@
 """The one description of a stored model, which the JSON document and the packed form share.
 
-What is stored must open in every later release, so a change here needs a new version.
+What is stored must open in every later release, so a change here needs a new version. Each
+version so far only adds to the last, so one schema reads them all.
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal, Self
+from dataclasses import asdict, replace
+from typing import Annotated, Literal, Self
 
 import numpy as np
-import simdjson
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
-from pydantic_core import CoreSchema, core_schema
 
 from separatrix.core.calibration import Calibration
 from separatrix.core.columns import Encoding
-from separatrix.core.decision import KernelDecision, LinearDecision, Support
+from separatrix.core.decision import KernelDecision, LinearDecision
 from separatrix.core.kernels import Kernel
 from separatrix.core.model import History, Model, Sketch
+from separatrix.core.points import Points, SparsePoints, dense, sparse
 from separatrix.core.reports import PairReport, SearchReport, Training
 from separatrix.core.scaling import Scaling
+from separatrix.core.scheme import Multiclass, Scheme, scheme_of
 from separatrix.core.spec import NotNegative, Positive, Spec
+from separatrix.core.support import Support
+from separatrix.core.used_features import UsedFeatures
+from separatrix.documents.numbers import Array, Numbers
 from separatrix.errors import InvalidDocument
 from separatrix.native.arrays import Indices, Matrix, Vector
 
 FORMAT = "separatrix-model"
-VERSION = 1
+VERSION = 2
+_ALWAYS_DENSE = 100_000
+"""A smaller matrix is written whole, however many zeros it has."""
 
 StrictLabel = StrictStr | StrictBool | StrictInt | StrictFloat
 Name = Annotated[str, Field(max_length=200)]
-
-
-@dataclass(frozen=True)
-class Numbers:
-    """Declares a field to be an array. Axes of the same name have the same length."""
-
-    axes: tuple[str, ...]
-    whole: bool = False
-    """Integers, none negative."""
-    below: str | None = None
-    """The axis that the integers are positions in."""
-
-    def __get_pydantic_core_schema__(self, *_: object) -> CoreSchema:
-        return core_schema.no_info_plain_validator_function(self._read)
-
-    def __get_pydantic_json_schema__(self, *_: object) -> dict[str, Any]:
-        schema: dict[str, Any] = {"type": "integer" if self.whole else "number"}
-        for _axis in self.axes:
-            schema = {"type": "array", "items": schema}
-        return schema | {"description": f"Shape: {' × '.join(self.axes)}."}
-
-    def _read(self, value: object) -> NDArray[Any]:
-        array = self._parse(value) if isinstance(value, simdjson.Array) else value
-        if not isinstance(array, np.ndarray) or array.ndim != len(self.axes):
-            raise self._refusal()
-        return np.require(array, "<i8" if self.whole else "<f8", ["C", "A"])
-
-    def _parse(self, items: simdjson.Array) -> NDArray[Any]:
-        kind: Literal["i", "d"] = "i" if self.whole else "d"
-        try:
-            flat = np.frombuffer(items.as_buffer(of_type=kind), "i8" if self.whole else "f8")
-            if len(self.axes) == 1:
-                return flat.reshape(len(items))
-            (width,) = {len(row) if isinstance(row, simdjson.Array) else None for row in items}
-            return flat.reshape(len(items), width or 0)
-        except (TypeError, ValueError):
-            raise self._refusal() from None
-
-    def _refusal(self) -> ValueError:
-        rows = "equally long lists of " * (len(self.axes) - 1)
-        return ValueError(f"it must be a list of {rows}{'whole ' * self.whole}numbers")
 
 
 class _Part(BaseModel):
@@ -77,11 +41,22 @@ class _Part(BaseModel):
 
 
 class DocumentLinear(_Part):
-    """f(x) = (x − origin)·weights + intercept, for each pair of classes."""
+    """f(x) = (x − origin)·weights + intercept, for each problem."""
 
     origin: Annotated[Vector, Numbers(("features",))]
-    weights: Annotated[Matrix, Numbers(("pairs", "features"))]
-    intercepts: Annotated[Vector, Numbers(("pairs",))]
+    weights: Annotated[Points, Numbers(("problems", "features"), may_be_sparse=True)]
+    intercepts: Annotated[Vector, Numbers(("problems",))]
+
+    @classmethod
+    def of(cls, decision: LinearDecision) -> Self:
+        weights: Points = decision.weights
+        sample = decision.weights.ravel()[:: decision.weights.size // 4001 + 1]
+        if decision.weights.size > _ALWAYS_DENSE and np.count_nonzero(sample) < len(sample) / 2:
+            weights = sparse(weights)
+        return cls(origin=decision.origin, weights=weights, intercepts=decision.intercepts)
+
+    def build(self) -> LinearDecision:
+        return LinearDecision(self.origin, dense(self.weights), self.intercepts)
 
 
 class DocumentKernel(_Part):
@@ -93,7 +68,7 @@ class DocumentKernel(_Part):
     coef0: NotNegative = Field(strict=True)
     offset: Annotated[Vector, Numbers(("features",))]
     scale: Annotated[Vector, Numbers(("features",))]
-    biases: Annotated[Vector, Numbers(("pairs",))]
+    biases: Annotated[Vector, Numbers(("problems",))]
 
     @classmethod
     def of(cls, decision: KernelDecision) -> Self:
@@ -106,13 +81,42 @@ class DocumentKernel(_Part):
 
 
 class DocumentSupport(_Part):
-    """The support vectors. Column j of `alphas` and `scores` is for the j-th other class."""
+    """The support vectors. Column j of `alphas` and `scores` is for the j-th problem that the
+    vector's class takes part in: its pair with the j-th other class, or class j against the rest.
+    """
 
     rows: Annotated[Indices, Numbers(("vectors",), whole=True)]
-    points: Annotated[Matrix, Numbers(("vectors", "features"))]
+    points: Annotated[Points, Numbers(("vectors", "features"), may_be_sparse=True)]
     codes: Annotated[Indices, Numbers(("vectors",), whole=True, below="classes")]
-    alphas: Annotated[Matrix, Numbers(("vectors", "other classes"))]
-    scores: Annotated[Matrix, Numbers(("vectors", "other classes"))]
+    alphas: Annotated[Points, Numbers(("vectors", "own problems"), may_be_sparse=True)]
+    scores: Annotated[Points, Numbers(("vectors", "own problems"), may_be_sparse=True)]
+
+    @classmethod
+    def of(cls, support: Support, scheme: Scheme) -> Self:
+        entries = support.by_vector(np.abs(support.coefficients), scheme)
+        alphas: Points = entries
+        scores: Points = replace(entries, values=support.scores[support.entries_by_vector[0]])
+        if len(entries) * entries.width <= max(_ALWAYS_DENSE, 2 * len(entries.values)):
+            alphas, scores = dense(alphas), dense(scores)
+        vectors = {"rows": support.rows, "points": support.points, "codes": support.codes}
+        return cls.model_validate(vectors | {"alphas": alphas, "scores": scores})
+
+    def build(self, scheme: Scheme) -> Support:
+        if isinstance(self.scores, SparsePoints):
+            scores = self.scores.values
+        else:
+            scores = self.scores[dense(self.alphas) != 0]
+        vectors = self.rows, self.points, self.codes
+        return Support.from_vectors(*vectors, sparse(self.alphas), scores, scheme)
+
+
+class DocumentUsedFeatures(_Part):
+    """The features that training used, out of `n_features`. Every other part has a column for each
+    of these, and then one more, which holds the length of a query's other entries.
+    """
+
+    indices: Annotated[Indices, Numbers(("used features",), whole=True)]
+    n_features: int = Field(gt=0, lt=2**32, strict=True)
 
 
 class DocumentSketch(_Part):
@@ -121,39 +125,51 @@ class DocumentSketch(_Part):
     lowest: Annotated[Vector, Numbers(("features",))]
     highest: Annotated[Vector, Numbers(("features",))]
     mean: Annotated[Vector, Numbers(("features",))]
-    points: Annotated[Matrix, Numbers(("sampled rows", "features"))]
+    points: Annotated[Points, Numbers(("sampled rows", "features"), may_be_sparse=True)]
     codes: Annotated[Indices, Numbers(("sampled rows",), whole=True, below="classes")]
 
 
 class DocumentHistory(_Part):
     """A perceptron's state after each update."""
 
-    pairs: Annotated[Indices, Numbers(("updates",), whole=True, below="pairs")]
+    pairs: Annotated[Indices, Numbers(("updates",), whole=True, below="problems")]
     epochs: Annotated[Indices, Numbers(("updates",), whole=True)]
     rows: Annotated[Indices, Numbers(("updates",), whole=True)]
     weights: Annotated[Matrix, Numbers(("updates", "features"))]
     biases: Annotated[Vector, Numbers(("updates",))]
 
+    @classmethod
+    def of(cls, history: History) -> Self:
+        fields = dict(vars(history))
+        return cls(pairs=fields.pop("problems"), **fields)
+
+    def build(self) -> History:
+        return History(self.pairs, self.epochs, self.rows, self.weights, self.biases)
+
 
 class DocumentCalibration(_Part):
     """For each pair of classes, the log-odds of the second are slope · score + intercept."""
 
-    slopes: Annotated[Vector, Numbers(("pairs",))]
-    intercepts: Annotated[Vector, Numbers(("pairs",))]
+    slopes: Annotated[Vector, Numbers(("problems",))]
+    intercepts: Annotated[Vector, Numbers(("problems",))]
 
 
 class ModelDocument(_Part):
-    """A whole model. Pairs of classes are in the order (0, 1), (0, 2), …, (1, 2), …"""
+    """A whole model. Its two-class problems are the pairs of classes, in the order (0, 1),
+    (0, 2), …, (1, 2), …; or, with `one_vs_rest` and three or more, each class against the others.
+    """
 
     format: Literal["separatrix-model"]
-    version: Literal[1]
+    version: Literal[1, 2]
     name: Name | None
     classes: tuple[StrictLabel, ...] = Field(min_length=2)
+    multiclass: Multiclass = "one_vs_one"
     feature_names: tuple[str, ...] | None
+    used_features: DocumentUsedFeatures | None = None
     settings: Spec | None
     input: Encoding | None
     training: Training | None
-    pairs: tuple[PairReport, ...]
+    pairs: tuple[PairReport, ...] = Field(description="Each problem's report; none past 2,000.")
     search: SearchReport | None
     warnings: tuple[str, ...]
     linear: DocumentLinear | None = Field(description="Null for a non-linear kernel.")
@@ -176,55 +192,70 @@ class ModelDocument(_Part):
                 "version": VERSION,
                 "name": model.name,
                 "classes": model.classes,
+                "multiclass": model.multiclass,
                 "feature_names": model.feature_names,
+                "used_features": model.used_features,
                 "settings": model.spec,
                 "input": model.encoding,
                 "training": model.training,
-                "pairs": model.pair_reports,
+                "pairs": model.reports,
                 "search": model.search,
                 "warnings": model.warnings,
-                "linear": decision if isinstance(decision, LinearDecision) else None,
+                "linear": DocumentLinear.of(decision)
+                if isinstance(decision, LinearDecision)
+                else None,
                 "kernel": DocumentKernel.of(decision)
                 if isinstance(decision, KernelDecision)
                 else None,
                 "calibration": model.calibration,
-                "support": model.support,
+                "support": model.support and DocumentSupport.of(model.support, model.scheme),
                 "sketch": model.sketch,
-                "history": history if history and len(history.rows) else None,
+                "history": DocumentHistory.of(history) if history and len(history.rows) else None,
             }
         )
 
+    @property
+    def scheme(self) -> Scheme:
+        return scheme_of(self.multiclass, len(self.classes))
+
     def build(self) -> Model:
-        support = None if self.support is None else Support(**vars(self.support))
+        support = self.support.build(self.scheme) if self.support else None
+        decision: LinearDecision | KernelDecision
+        if self.linear:
+            decision = self.linear.build()
+        else:
+            assert self.kernel
+            assert support
+            decision = self.kernel.build(support)
         return Model(
             classes=self.classes,
-            decision=self.kernel.build(support)
-            if self.kernel and support
-            else LinearDecision(**vars(self.linear)),
+            decision=decision,
             name=self.name,
             spec=self.settings,
             feature_names=self.feature_names,
             encoding=self.input,
             support=support,
             sketch=Sketch(**vars(self.sketch)) if self.sketch else None,
-            history=History(**vars(self.history)) if self.history else None,
+            history=self.history.build() if self.history else None,
             calibration=Calibration(**vars(self.calibration)) if self.calibration else None,
             training=self.training,
-            pair_reports=self.pairs,
+            reports=self.pairs,
             search=self.search,
             warnings=self.warnings,
+            multiclass=self.multiclass,
+            used_features=UsedFeatures(**vars(self.used_features)) if self.used_features else None,
         )
 
-    def arrays(self) -> Iterator[tuple[str, Numbers, NDArray[Any]]]:
+    def arrays(self) -> Iterator[tuple[str, Numbers, Array]]:
         """Each array, with its place (such as "support.points") and its declaration."""
         for part_name in ARRAY_PARTS:
             part = getattr(self, part_name)
             for name, field in type(part).model_fields.items() if part else ():
-                if isinstance(array := getattr(part, name), np.ndarray):
+                if isinstance(array := getattr(part, name), np.ndarray | SparsePoints):
                     yield f"{part_name}.{name}", field.metadata[-1], array
 
 
-ARRAY_PARTS = ("linear", "kernel", "calibration", "support", "sketch", "history")
+ARRAY_PARTS = ("linear", "kernel", "calibration", "support", "sketch", "history", "used_features")
 
 
 def refuse_newer(version: int) -> None:

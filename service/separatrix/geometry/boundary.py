@@ -16,6 +16,7 @@ from pydantic_core import core_schema
 from separatrix.core.dataset import Label
 from separatrix.core.decision import KernelDecision, LinearDecision
 from separatrix.core.model import Model
+from separatrix.core.points import dense
 from separatrix.geometry.cells import linear_partition
 from separatrix.geometry.contours import class_partition, level_partitions
 from separatrix.geometry.grid import sample
@@ -107,7 +108,7 @@ def _trace(
     decision: KernelDecision, n_classes: int, plane: Plane, levels: list[int], resolution: int
 ) -> dict[int, Partition]:
     surface = surface_over(plane, decision, n_classes)
-    grid = sample(surface, plane.window, resolution, plane.project(decision.support.points))
+    grid = sample(surface, plane.window, resolution, plane.project(dense(decision.support.points)))
     if n_classes > 2:
         return {0: class_partition(grid, surface)}
     return level_partitions(grid, surface, levels)

@@ -16,8 +16,9 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from separatrix.core.dataset import Label
-from separatrix.core.decision import Support
 from separatrix.core.model import Model
+from separatrix.core.points import dense
+from separatrix.core.support import Support
 from separatrix.geometry.boundary import Boundary
 from separatrix.native.arrays import Indices, Matrix
 
@@ -115,7 +116,7 @@ def _paths(axes: Axes, geometry: Boundary) -> list[tuple[Artist, str]]:
 def _support(axes: Axes, model: Model, geometry: Boundary) -> list[tuple[Artist, str]]:
     if not model.support:
         return []
-    shown, total = model.support.points[_ringed(model.support)], len(model.support.rows)
+    shown, total = dense(model.support.points[_ringed(model.support)]), len(model.support.rows)
     crowded = len(shown) > 150
     style = {"mew": 0.4, "ms": 7.5, "alpha": 0.6} if crowded else {"mew": 0.7, "ms": 9.5}
     rings = _marks(shown, geometry, marker="o", mfc="none", mec=_INK, **style)
@@ -132,10 +133,10 @@ def _shown_rows(model: Model) -> tuple[Matrix, Indices]:
     """The model's sample, and the ringed vectors, which the sample may not hold."""
     points, codes = [np.empty((0, model.n_features))], [np.empty(0, np.int64)]
     if model.sketch:
-        points.append(model.sketch.points)
+        points.append(dense(model.sketch.points))
         codes.append(model.sketch.codes)
     if model.support:
-        points.append(model.support.points[_ringed(model.support)])
+        points.append(dense(model.support.points[_ringed(model.support)]))
         codes.append(model.support.codes[_ringed(model.support)])
     return np.concatenate(points), np.concatenate(codes)
 

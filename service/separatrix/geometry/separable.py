@@ -7,6 +7,7 @@ exponential for each line of the grid, not for each node.
 import numpy as np
 
 from separatrix.core.decision import KernelDecision
+from separatrix.core.points import dense
 from separatrix.native.arrays import Indices, Matrix, Vector
 
 _VECTORS_AT_ONCE = 1000
@@ -19,9 +20,10 @@ def grid_scores(
 ) -> Matrix:
     """`pair_scores` of the nodes, row by row. `pairs[c, j]` joins class c and its j-th other."""
     support, scaling, gamma = decision.support, decision.scaling, decision.kernel.gamma
-    vectors = scaling.apply(support.points)
-    rest = np.delete(vectors - scaling.apply(at[None]), axes, axis=1)
-    weights = support.alphas * np.exp(-gamma * (rest**2).sum(axis=1, keepdims=True))
+    vectors = dense(scaling.apply(support.points))
+    rest = np.delete(vectors - dense(scaling.apply(at[None])), axes, axis=1)
+    alphas = dense(support.by_vector(np.abs(support.coefficients), decision.scheme))
+    weights = alphas * np.exp(-gamma * (rest**2).sum(axis=1, keepdims=True))
 
     def factors(lines: Vector, axis: int, rows: Indices) -> Matrix:
         scaled = (lines - scaling.offset[axis]) / scaling.scale[axis]

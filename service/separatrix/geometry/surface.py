@@ -7,10 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from separatrix.core.calibration import own_pairs
 from separatrix.core.decision import KernelDecision
+from separatrix.core.points import dense
 from separatrix.core.scaling import Scaling
-from separatrix.core.voting import class_scores
 from separatrix.geometry.separable import grid_scores
 from separatrix.geometry.view import Plane, finite
 from separatrix.native.arrays import Indices, Layout, Matrix, Vector
@@ -65,12 +64,12 @@ class Surface:
         leads = np.empty(len(places))
         for part in self.parts(len(places)):
             scores = self.pair_scores(places[part])
-            totals = class_scores(scores, self.n_classes)
+            totals = self.decision.scheme.class_scores(scores)
             leads[part] = _leads(scores, totals, self._pairs, classes[part], rivals[part])
         return leads
 
     def winners(self, pair_scores: Matrix) -> Indices:
-        return np.asarray(class_scores(pair_scores, self.n_classes).argmax(axis=1))
+        return self.decision.scheme.labels(pair_scores)
 
     def parts(self, count: int, places_each: int = 1) -> list[slice]:
         step = max(1, _SCORES_AT_ONCE // (len(self.decision.biases) * places_each))
@@ -82,11 +81,11 @@ class Surface:
             points[:, feature] = (
                 places[:, self.axes.index(feature)] if feature in self.axes else value
             )
-        return finite(self.decision.pair_scores(points))
+        return finite(self.decision.scores(points))
 
     @cached_property
     def _pairs(self) -> IndexMatrix:
-        return np.ascontiguousarray(own_pairs(self.n_classes))
+        return self.decision.scheme.own_problems
 
 
 @compiled
@@ -116,15 +115,16 @@ def surface_over(plane: Plane, decision: KernelDecision, n_classes: int) -> Surf
     if decision.n_features <= 3:
         return Surface(decision, n_classes, plane.axes, plane.at)
     scaling, support, axes = decision.scaling, decision.support, plane.axes
-    vectors = np.delete(scaling.apply(support.points), axes, axis=1)
-    held = np.delete(scaling.apply(plane.at[None])[0], axes)
+    vectors = np.delete(dense(scaling.apply(support.points)), axes, axis=1)
+    held = np.delete(dense(scaling.apply(plane.at[None]))[0], axes)
     radial = decision.kernel.name == "rbf"
     folded = np.linalg.norm(vectors - held, axis=1) if radial else vectors @ held
     reduced = replace(
         decision,
         scaling=Scaling(np.append(scaling.offset[axes], 0), np.append(scaling.scale[axes], 1)),
         support=replace(
-            support, points=np.ascontiguousarray(np.column_stack([support.points[:, axes], folded]))
+            support,
+            points=np.ascontiguousarray(np.column_stack([dense(support.points)[:, axes], folded])),
         ),
     )
     return Surface(reduced, n_classes, [0, 1], np.array([0.0, 0.0, 0.0 if radial else 1.0]))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from separatrix.core.decision import LinearDecision
 from separatrix.core.model import Model
+from separatrix.core.points import dense
 from separatrix.errors import InvalidSetting
 from separatrix.native.arrays import Matrix, Vector
 
@@ -144,7 +145,7 @@ def _centre(model: Model) -> Vector:
         return model.sketch.mean
     if isinstance(model.decision, LinearDecision):
         return model.decision.origin
-    return np.asarray(model.decision.support.points.mean(axis=0))
+    return np.asarray(dense(model.decision.support.points).mean(axis=0))
 
 
 def _home(model: Model, axes: list[int], at: Vector) -> Matrix:
@@ -154,7 +155,7 @@ def _home(model: Model, axes: list[int], at: Vector) -> Matrix:
     elif isinstance(model.decision, LinearDecision):
         landmarks = _around_lines(model.decision, axes, at)
     else:
-        landmarks = _along(axes, model.decision.support.points)
+        landmarks = _along(axes, dense(model.decision.support.points))
     lowest, highest = landmarks.min(axis=0), landmarks.max(axis=0)
     around_constant = np.maximum(1, np.abs(lowest) * 1e-12)
     padding = np.where(highest > lowest, (highest - lowest) * _PADDING, around_constant)

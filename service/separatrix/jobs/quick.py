@@ -5,6 +5,7 @@ import traceback
 from functools import partial
 from time import thread_time
 
+from separatrix.core.points import n_entries
 from separatrix.errors import SeparatrixError
 from separatrix.jobs.matrices import MatrixBudget
 from separatrix.limits import Limits
@@ -65,7 +66,7 @@ class QuickLane:
 
     def _attempt(self, order: Order, allowance: _Allowance, reading: Limits) -> Result | None:
         dataset, spec = read_training(order.body, order.query, reading)
-        if dataset.points.size > _NEVER_QUICK_CELLS:
+        if n_entries(dataset.points) > _NEVER_QUICK_CELLS:
             return None
         try:
             allowance(0)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.core.flat import FlatPoints
-from separatrix.core.kernels import LINEAR, Basis, Kernel
+from separatrix.core.kernels import LINEAR, Kernel, basis_of
 from separatrix.native.arrays import Indices, Matrix, RealMatrix, Vector
 
 _FLOAT32_RANGE = 1e7
@@ -26,11 +26,11 @@ class Gram:
 
     def block(self, rows: Indices) -> RealMatrix:
         """K[rows, rows], possibly with columns of padding."""
-        return Basis(self.kernel, self.points, rows).values(self.points, rows)
+        return basis_of(self.kernel, self.points, rows).values(self.points, rows)
 
     def sums(self, rows: Indices, columns: Indices, coefficients: Vector) -> Vector:
         """K[rows, columns] @ coefficients."""
-        return Basis(self.kernel, self.points, columns).sums(self.points, rows, coefficients)
+        return basis_of(self.kernel, self.points, columns).sums(self.points, rows, coefficients)
 
     def lengths(self) -> Vector:
         """√k(x, x) for each row."""
@@ -94,7 +94,7 @@ def gram_of(kernel: Kernel, points: Matrix, tick: Callable[[], None]) -> Gram:
         return (
             _LinearGram(kernel, points, FlatPoints.of(points)) if linear else Gram(kernel, points)
         )
-    basis, matrix = Basis(kernel, points, np.arange(count)), np.empty((count, count))
+    basis, matrix = basis_of(kernel, points, np.arange(count)), np.empty((count, count))
     step = max(128, int(1e8 / basis.row_cost))
     for at in range(0, count, step):
         tick()

@@ -1,4 +1,4 @@
-"""From the solutions of the pairs to one model, in the caller's units and row numbers."""
+"""From solved two-class problems to one model, in the caller's units and row numbers."""
 
 import time
 from collections.abc import Callable
@@ -8,36 +8,37 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separatrix.core.dataset import Dataset
-from separatrix.core.decision import KernelDecision, LinearDecision, Support
-from separatrix.core.model import History, Model, Sketch
+from separatrix.core.decision import KernelDecision, LinearDecision
+from separatrix.core.model import MOST_REPORTS, History, Model, Sketch
+from separatrix.core.points import n_entries
 from separatrix.core.reports import PairReport, Training
 from separatrix.core.scaling import ColumnStatistics, Scaling
+from separatrix.core.scheme import Scheme
+from separatrix.core.support import Support
 from separatrix.native.arrays import Indices, Matrix, Vector
 from separatrix.solvers.problem import Solution
 from separatrix.training.cautions import cautions
 from separatrix.training.preparation import Preparation
 
 _SKETCH_ROWS = 1000
-_SKETCH_CELLS = 50_000
+_SKETCH_ENTRIES = 200_000
 
 
-class Pair(NamedTuple):
-    first: int
-    second: int
+class Solved(NamedTuple):
     rows: Indices
     """The dataset's rows that made up the problem."""
     solution: Solution
 
 
-def assemble(dataset: Dataset, prepared: Preparation, pairs: list[Pair]) -> Model:
+def assemble(dataset: Dataset, prepared: Preparation, solved: list[Solved]) -> Model:
     spec, scaling, kernel = prepared.spec, prepared.scaling, prepared.kernel
-    biases = np.array([pair.solution.bias for pair in pairs]) + 0.0  # never −0
-    support = _support(dataset, pairs) if spec.algorithm == "svm" else None
+    biases = np.array([each.solution.bias for each in solved]) + 0.0  # never −0
+    support = _support(dataset, prepared.scheme, solved) if spec.algorithm == "svm" else None
     decision: LinearDecision | KernelDecision
     if kernel and support:
         decision = KernelDecision(kernel, scaling, support, biases)
     else:
-        weights = np.array([pair.solution.weights for pair in pairs]) / scaling.scale
+        weights = np.array([each.solution.weights for each in solved]) / scaling.scale
         decision = LinearDecision(scaling.offset, weights, biases)
     return Model(
         dataset.classes,
@@ -48,14 +49,15 @@ def assemble(dataset: Dataset, prepared: Preparation, pairs: list[Pair]) -> Mode
         encoding=dataset.encoding,
         support=support,
         sketch=_sketch(dataset, prepared.columns),
-        history=_history(dataset, scaling, pairs),
-        pair_reports=tuple(pair.solution.report for pair in pairs),
+        history=_history(dataset, scaling, solved),
+        reports=tuple(each.solution.report for each in solved if len(solved) <= MOST_REPORTS),
+        multiclass=spec.multiclass or "one_vs_one",
     )
 
 
-def summarise(model: Model, dataset: Dataset, pairs: list[Pair], started: float) -> Model:
+def summarise(model: Model, dataset: Dataset, solved: list[Solved], started: float) -> Model:
     """Add the report on the whole training, and its warnings."""
-    reports = model.pair_reports
+    reports = tuple(each.solution.report for each in solved)
     separable = {report.separable for report in reports}
     training = Training(
         converged=all(report.converged for report in reports),
@@ -66,7 +68,7 @@ def summarise(model: Model, dataset: Dataset, pairs: list[Pair], started: float)
         epochs=_over(reports, "epochs", max),
         updates=_over(reports, "updates", sum),
         n_points=len(dataset.codes),
-        accuracy=_accuracy(model, dataset, pairs),
+        accuracy=_accuracy(model, dataset, solved),
         seconds=time.perf_counter() - started,
     )
     model = replace(model, training=training)
@@ -78,28 +80,35 @@ def _over(reports: tuple[PairReport, ...], field: str, combine: Callable[[list[A
     return None if None in values else combine(values)
 
 
-def _support(dataset: Dataset, pairs: list[Pair]) -> Support:
-    is_support = np.zeros(len(dataset.codes), bool)
-    for pair in pairs:
-        assert pair.solution.alphas is not None
-        is_support[pair.rows[np.flatnonzero(pair.solution.alphas > 0)]] = True
-    rows = np.flatnonzero(is_support)
-    slots = np.empty(len(is_support), np.int64)
-    slots[rows] = np.arange(len(rows))
-    alphas, scores = np.zeros((2, len(rows), len(dataset.classes) - 1))
-    for first, second, members, solution in pairs:
+def _support(dataset: Dataset, scheme: Scheme, solved: list[Solved]) -> Support:
+    members, coefficients, scores = [], [], []
+    for problem, (rows, solution) in enumerate(solved):
         assert solution.alphas is not None
         part = np.flatnonzero(solution.alphas > 0)
-        members = members[part]
-        place = slots[members], np.where(dataset.codes[members] == first, second - 1, first)
-        alphas[place], scores[place] = solution.alphas[part], solution.scores[part]
-    points = dataset.points.take(rows, axis=0)
-    return Support(dataset.as_sent(rows), points, dataset.codes[rows], alphas, scores)
+        members.append(rows[part])
+        coefficients.append(
+            solution.alphas[part] * scheme.signs(dataset.codes[rows[part]], problem)
+        )
+        scores.append(solution.scores[part])
+    entry_rows, is_support = np.concatenate(members), np.zeros(len(dataset.codes), bool)
+    is_support[entry_rows] = True
+    rows = np.flatnonzero(is_support)
+    return Support(
+        dataset.as_sent(rows),
+        dataset.points[rows],
+        dataset.codes[rows],
+        starts=np.cumsum([0, *map(len, members)]),
+        vectors=(np.cumsum(is_support) - 1)[entry_rows],
+        coefficients=np.concatenate(coefficients),
+        scores=np.concatenate(scores),
+    )
 
 
 def _sketch(dataset: Dataset, columns: ColumnStatistics) -> Sketch:
-    count, features = dataset.points.shape
-    size = min(count, _SKETCH_ROWS, max(20, _SKETCH_CELLS // features))
+    count = len(dataset.points)
+    size = min(
+        count, _SKETCH_ROWS, max(20, _SKETCH_ENTRIES * count // (n_entries(dataset.points) + 1))
+    )
     rows = np.arange(count)
     if size < count:
         rows = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
@@ -107,14 +116,14 @@ def _sketch(dataset: Dataset, columns: ColumnStatistics) -> Sketch:
     return Sketch(columns.lowest, columns.highest, columns.mean, points, codes)
 
 
-def _history(dataset: Dataset, scaling: Scaling, pairs: list[Pair]) -> History | None:
-    parts = [(pair.rows, pair.solution.updates) for pair in pairs if pair.solution.updates]
+def _history(dataset: Dataset, scaling: Scaling, solved: list[Solved]) -> History | None:
+    parts = [(each.rows, each.solution.updates) for each in solved if each.solution.updates]
     if not parts:
         return None
     planes: Matrix = np.concatenate([updates.planes for _, updates in parts])
     weights = planes[:, :-1] / scaling.scale
     return History(
-        pairs=np.repeat(np.arange(len(parts)), [len(updates.rows) for _, updates in parts]),
+        problems=np.repeat(np.arange(len(parts)), [len(updates.rows) for _, updates in parts]),
         epochs=np.concatenate([updates.epochs for _, updates in parts]),
         rows=dataset.as_sent(np.concatenate([rows[updates.rows] for rows, updates in parts])),
         weights=weights,
@@ -122,14 +131,14 @@ def _history(dataset: Dataset, scaling: Scaling, pairs: list[Pair]) -> History |
     )
 
 
-def _accuracy(model: Model, dataset: Dataset, pairs: list[Pair]) -> float:
-    """A row that its own class wins in every pair is right. Only the others need predicting."""
+def _accuracy(model: Model, dataset: Dataset, solved: list[Solved]) -> float:
+    """A row that its own class wins in every problem is right. Only the others need predicting."""
     codes = dataset.codes
-    if len(pairs) == 1 and len(pairs[0].rows) == len(codes):
-        return np.count_nonzero((pairs[0].solution.scores > 0) == codes) / len(codes)
+    if len(solved) == 1 and len(solved[0].rows) == len(codes):
+        return np.count_nonzero((solved[0].solution.scores > 0) == codes) / len(codes)
     wins: Vector = np.zeros(len(codes))
-    for pair in pairs:
-        wins[pair.rows] += (pair.solution.scores > 0) == (codes[pair.rows] == pair.second)
-    unsure = np.flatnonzero(wins < len(dataset.classes) - 1)
+    for positive, (rows, solution) in zip(model.scheme.positives, solved, strict=True):
+        wins[rows] += (solution.scores > 0) == (codes[rows] == positive)
+    unsure = np.flatnonzero(wins < model.scheme.own_problems.shape[1])
     wrong = np.count_nonzero(model.predict(dataset.points[unsure]).codes != codes[unsure])
     return (len(codes) - wrong) / len(codes)

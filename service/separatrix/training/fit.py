@@ -10,6 +10,7 @@ from separatrix.core.spec import Spec, SvmSpec
 from separatrix.limits import DEFAULT_LIMITS, Limits
 from separatrix.native.threads import cores
 from separatrix.training.platt import calibrate
+from separatrix.training.preparation import multiclass_of, refuse_if_too_large
 from separatrix.training.search import Spread, search
 from separatrix.training.train import train
 
@@ -24,6 +25,9 @@ def fit(
 ) -> Model:
     """`spread` runs the independent pieces of a search."""
     started = time.perf_counter()
+    dataset = dataset.narrowed()
+    refuse_if_too_large(dataset, spec, limits)
+    spec = spec.model_copy(update={"multiclass": multiclass_of(dataset, spec)})
     share = 1.0 if not spec.probability else 0.9 if spec.search else 0.25
     if isinstance(spec, SvmSpec) and spec.search:
         model = search(dataset, spec, stage(checkpoint, 0, share), limits, spread)
@@ -33,4 +37,5 @@ def fit(
         model = calibrate(model, dataset, stage(checkpoint, share, 1))
     assert model.training
     seconds = time.perf_counter() - started
-    return replace(model, training=model.training.model_copy(update={"seconds": seconds}))
+    training = model.training.model_copy(update={"seconds": seconds})
+    return replace(model, training=training, used_features=dataset.used_features)

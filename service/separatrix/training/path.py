@@ -10,11 +10,14 @@ from contextlib import suppress
 import numpy as np
 
 from separatrix.core.dataset import Dataset
-from separatrix.core.decision import KernelDecision, Support
+from separatrix.core.decision import KernelDecision
 from separatrix.core.kernels import LINEAR
 from separatrix.core.model import Model
+from separatrix.core.points import SparsePoints, dense, sparse
 from separatrix.core.progress import Checkpoint
+from separatrix.core.scheme import OneVsOne
 from separatrix.core.spec import SvmSpec
+from separatrix.core.support import Support
 from separatrix.errors import IllConditioned, NotSeparable
 from separatrix.solvers.gram import Gram
 from separatrix.training.folds import weighted_rows
@@ -28,6 +31,7 @@ def train_path(
 ) -> Iterator[Model | None]:
     """A model that only predicts, or None where C can't be trained. `spec.gamma` is a number."""
     screened = spec.kernel != "linear" or are_small(np.bincount(dataset.codes))
+    screened &= spec.multiclass != "one_vs_rest" and not isinstance(dataset.points, SparsePoints)
     path = _Path(dataset, spec, checkpoint) if screened and not spec.hard_margin else None
     for cost in costs:
         model = path.advance(cost) if path and cost else None
@@ -46,7 +50,7 @@ class _Path:
         rows = weighted_rows(dataset)
         self.rows = rows[np.argsort(dataset.codes[rows], kind="stable")]
         self.weights = prepared.weights[self.rows]
-        self.gram = Gram(self.kernel, self.scaling.apply(dataset.points[self.rows]))
+        self.gram = Gram(self.kernel, dense(self.scaling.apply(dataset.points[self.rows])))
         with np.errstate(all="ignore"):
             self.rough, self.sensitivity = self.gram.rough(), self._sensitivity()
         starts = np.searchsorted(dataset.codes[self.rows], np.arange(len(dataset.classes) + 1))
@@ -60,7 +64,9 @@ class _Path:
         used = self.pairs.alphas.any(axis=1)
         rows, alphas = self.rows[used], self.pairs.alphas[used]
         dataset = self.dataset
-        support = Support(rows, dataset.points[rows], dataset.codes[rows], alphas, 0 * alphas)
+        entries, scheme = sparse(alphas), OneVsOne(len(dataset.classes))
+        vectors = rows, dataset.points[rows], dataset.codes[rows]
+        support = Support.from_vectors(*vectors, entries, 0 * entries.values, scheme)
         biases = self.pairs.biases.copy()
         return Model(dataset.classes, KernelDecision(self.kernel, self.scaling, support, biases))
 

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from separatrix.core.calibration import Calibration, own_pairs
+from separatrix.core.calibration import Calibration
 from separatrix.core.dataset import Dataset
 from separatrix.core.model import Model
+from separatrix.core.points import Points
 from separatrix.core.progress import Checkpoint
+from separatrix.core.scheme import OneVsOne
 from separatrix.core.spec import PerceptronSpec, Spec
 from separatrix.native.arrays import Indices, Mask, Matrix, Vector
 from separatrix.native.threads import cores
@@ -36,7 +38,7 @@ def calibrate(model: Model, dataset: Dataset, checkpoint: Checkpoint) -> Model:
         model = replace(model, warnings=(*model.warnings, _NOT_HELD_OUT))
     members = [rows[dataset.codes[rows] == code] for code in range(len(model.classes))]
     weights, sigmoids = dataset.sample_weights, []
-    for first, second in model.pairs:
+    for first, second in zip(*OneVsOne(len(members)).pairs, strict=True):
         checkpoint(1)
         both = np.concatenate([members[first], members[second]])
         positive = dataset.codes[both] == second
@@ -76,19 +78,19 @@ def _spread(model: Model, dataset: Dataset) -> Vector:
     """The mean absolute deviation of each pair's scores, on evenly spaced rows; 1 in place of 0."""
     rows = weighted_rows(dataset)
     sample = rows[:: len(rows) // 1000 + 1]
-    scores = model.decision.pair_scores(dataset.points[sample])
+    scores = model.decision.scores(dataset.points[sample])
     spread: Vector = np.abs(scores - scores.mean(axis=0)).mean(axis=0)
     return np.where(spread > 0, spread, 1)
 
 
-def _own_scores(model: Model, points: Matrix, codes: Indices, unit: Vector | None = None) -> Matrix:
+def _own_scores(model: Model, points: Points, codes: Indices, unit: Vector | None = None) -> Matrix:
     """(rows, classes − 1): column j is the row's score against the j-th other class."""
-    pairs = own_pairs(len(model.classes))[codes]
+    pairs = model.scheme.own_problems[codes]
     scores = np.empty(pairs.shape)
-    step = _SCORES_AT_ONCE // len(model.pairs) + 1
+    step = _SCORES_AT_ONCE // model.scheme.n_problems + 1
     for start in range(0, len(points), step):
         part = slice(start, start + step)
-        every_pair = model.decision.pair_scores(points[part])
+        every_pair = model.decision.scores(points[part])
         scores[part] = np.take_along_axis(every_pair, pairs[part], axis=1)
     return scores if unit is None else scores * unit[pairs]
 

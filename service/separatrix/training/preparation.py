@@ -1,12 +1,58 @@
 """What every fit of a dataset starts from: weights, scaling, and the settings in full."""
 
+import math
+
 from separatrix.core.dataset import Dataset
 from separatrix.core.kernels import Kernel
+from separatrix.core.points import SparsePoints
 from separatrix.core.scaling import ColumnStatistics
+from separatrix.core.scheme import Multiclass, scheme_of
 from separatrix.core.spec import Spec, SvmSpec, scaling_method
+from separatrix.errors import LimitExceeded
+from separatrix.limits import Limits
 from separatrix.training.weighting import row_weights
 
 NEGLIGIBLE = 1e-300
+_WIDE = 1000
+_MOST_PAIR_WEIGHTS = 5_000_000
+_MOST_CENTRED_CELLS, _MOST_CENTRED_FEATURES = 100_000_000, 10_000
+"""Centring fills in sparse points' zeros. Where it changes the model, it is done up to these."""
+
+
+def multiclass_of(dataset: Dataset, spec: Spec) -> Multiclass:
+    """The stated scheme; or else pairs, unless the model is linear and its points are wide."""
+    if spec.multiclass or _has_kernel(spec):
+        return spec.multiclass or "one_vs_one"
+    features, columns = dataset.n_features, dataset.encoding.columns if dataset.encoding else ()
+    is_wide = isinstance(dataset.points, SparsePoints) and features > _WIDE
+    is_text = any(str(column.kind) == "words" for column in columns)
+    is_large = math.comb(len(dataset.classes), 2) * features > _MOST_PAIR_WEIGHTS
+    return "one_vs_rest" if is_text or is_wide or is_large else "one_vs_one"
+
+
+def refuse_if_too_large(dataset: Dataset, spec: Spec, limits: Limits) -> None:
+    """Count the numbers that the model could hold, before any work is spent on it."""
+    (rows, features), classes = dataset.points.shape, len(dataset.classes)
+    multiclass = multiclass_of(dataset, spec)
+    problems = scheme_of(multiclass, classes).n_problems
+    values = 0 if _has_kernel(spec) else problems * features
+    if isinstance(spec, SvmSpec) and multiclass == "one_vs_one":
+        values += rows * (classes - 1)
+    if values > limits.max_model_values:
+        scheme = (
+            "Use multiclass=one_vs_rest with a linear model, send" if problems > classes else "Send"
+        )
+        raise LimitExceeded(
+            f"A model of {classes:,} classes on {rows:,} rows and {features:,} features could hold "
+            f"{values:,} numbers, and the limit is {limits.max_model_values:,}. {scheme} fewer "
+            "classes or features, or start the server with a higher SEPARATRIX_MAX_MODEL_VALUES.",
+            limit="max_model_values",
+            allowed=limits.max_model_values,
+        )
+
+
+def _has_kernel(spec: Spec) -> bool:
+    return isinstance(spec, SvmSpec) and spec.kernel != "linear"
 
 
 class Preparation:
@@ -15,8 +61,16 @@ class Preparation:
         self.columns = ColumnStatistics(dataset.points, dataset.sample_weights)
         method = scaling_method(spec)
         self.scaling = self._asked_scaling = self.columns.scaling(method)
-        self.spec = spec = spec.model_copy(update={"scaling": method})
+        self.n_features, multiclass = dataset.n_features, multiclass_of(dataset, spec)
+        self.scheme = scheme_of(multiclass, len(dataset.classes))
+        self.spec = spec = spec.model_copy(update={"scaling": method, "multiclass": multiclass})
         """With every default written out."""
+        shift_is_free = isinstance(spec, SvmSpec) and spec.kernel != "poly"  # b absorbs it
+        if isinstance(dataset.points, SparsePoints):
+            cells = len(dataset.points) * self.n_features
+            fits = cells <= _MOST_CENTRED_CELLS and self.n_features <= _MOST_CENTRED_FEATURES
+            if shift_is_free or not fits:
+                self.scaling = self.columns.keeping_zeros(self.scaling)
         self.kernel: Kernel | None = None
         if not isinstance(spec, SvmSpec):
             return
@@ -24,12 +78,14 @@ class Preparation:
         if spec.kernel != "linear":
             gamma = float(spec.gamma or 0)
             self.kernel = Kernel(spec.kernel, gamma, spec.degree or 1, spec.coef0 or 0.0)
-        if spec.kernel != "poly":  # a shift changes only the bias
+        if shift_is_free:
             self.scaling = self.columns.centred(self.scaling)
 
     def scale_gamma(self) -> float:
         """What `gamma: "scale"` stands for."""
-        spread = len(self.columns.mean) * self.columns.pooled_variance(self._asked_scaling)
+        spread = self.n_features * self.columns.pooled_variance(
+            self._asked_scaling, self.n_features
+        )
         return 1 / spread if spread > NEGLIGIBLE else 1.0
 
     def _defaults(self, spec: SvmSpec) -> dict[str, object]:
@@ -43,5 +99,5 @@ class Preparation:
         if spec.gamma == "scale":
             values["gamma"] = self.scale_gamma()
         elif spec.kernel != "linear":
-            values["gamma"] = spec.gamma or 1 / len(self.columns.mean)
+            values["gamma"] = spec.gamma or 1 / self.n_features
         return values

@@ -1,15 +1,15 @@
-"""One fit: scale the columns, solve each pair of classes, and assemble the model."""
+"""One fit: scale the columns, solve each two-class problem, and assemble the model."""
 
 import time
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import combinations
 
 import numpy as np
 import threadpoolctl
 
 from separatrix.core.dataset import Dataset
 from separatrix.core.model import Model
+from separatrix.core.points import dense, largest_magnitudes
 from separatrix.core.progress import Checkpoint, Parts, unwatched
 from separatrix.core.spec import PerceptronSpec, Spec, remedies
 from separatrix.errors import IllConditioned, NotSeparable
@@ -19,7 +19,7 @@ from separatrix.native.threads import cores
 from separatrix.solvers.perceptron import solve_perceptron
 from separatrix.solvers.problem import Inseparable, OutOfPrecision, Problem, Solution
 from separatrix.solvers.svm import solve_svm
-from separatrix.training.assembly import Pair, assemble, summarise
+from separatrix.training.assembly import Solved, assemble, summarise
 from separatrix.training.preparation import Preparation
 
 _WORTH_A_THREAD = 600
@@ -40,33 +40,34 @@ def train(
     started = time.perf_counter()
     with np.errstate(all="ignore"):  # overflow ends up in the certificate, which judges it
         prepared = Preparation(dataset, spec)
-        pairs = _PairSolver(dataset, prepared, checkpoint, limits).solve_all()
-        return summarise(assemble(dataset, prepared, pairs), dataset, pairs, started)
+        solved = _Trainer(dataset, prepared, checkpoint, limits).solve_all()
+        return summarise(assemble(dataset, prepared, solved), dataset, solved, started)
 
 
-class _PairSolver:
+class _Trainer:
     def __init__(
         self, dataset: Dataset, prepared: Preparation, checkpoint: Checkpoint, limits: Limits
     ) -> None:
         self.dataset, self.prepared = dataset, prepared
         self.points = prepared.scaling.apply(dataset.points)
-        self.pairs = list(combinations(range(len(dataset.classes)), 2))
-        self.progress = Parts(checkpoint, len(self.pairs))
+        self.scheme = prepared.scheme
+        self.progress = Parts(checkpoint, self.scheme.n_problems)
         plane_size = self.points.shape[1] + 1
-        self.history_length = limits.max_history_values // (len(self.pairs) * plane_size)
+        self.history_length = limits.max_history_values // (self.scheme.n_problems * plane_size)
 
-    def solve_all(self) -> list[Pair]:
-        indices = range(len(self.pairs))
+    def solve_all(self) -> list[Solved]:
+        indices = range(self.scheme.n_problems)
         if 2 * len(self.points) < _WORTH_A_THREAD * len(self.dataset.classes):
-            return [self._solve_pair(index) for index in indices]
-        return cores.map(self._solve_pair, indices)
+            return [self._solve_problem(index) for index in indices]
+        return cores.map(self._solve_problem, indices)
 
-    def _solve_pair(self, index: int) -> Pair:
-        first, second = self.pairs[index]
+    def _solve_problem(self, index: int) -> Solved:
         codes, weights = self.dataset.codes, self.prepared.weights
-        rows = self._rows_of(first, second)
+        rows = self._rows_of(index)
         taken = slice(None) if len(rows) == len(codes) else rows
-        problem = Problem(self.points[taken], (codes[taken] == second) * 2.0 - 1, weights[taken])
+        problem = Problem(
+            dense(self.points[taken]), self.scheme.signs(codes[taken], index), weights[taken]
+        )
         try:
             with np.errstate(all="ignore"):
                 solution = self._solve(problem, index)
@@ -75,12 +76,12 @@ class _PairSolver:
         except OutOfPrecision:
             raise self._ill_conditioned() from None
         self.progress.report(index, 1.0)
-        return Pair(first, second, rows, solution)
+        return Solved(rows, solution)
 
-    def _rows_of(self, first: int, second: int) -> Indices:
-        if len(self.pairs) == 1:
+    def _rows_of(self, index: int) -> Indices:
+        if self.scheme.n_problems == 1:
             return np.flatnonzero(self.prepared.weights > 0)
-        return np.sort(np.concatenate([self._members[first], self._members[second]]), kind="stable")
+        return self.scheme.rows_of(index, self._members)
 
     @cached_property
     def _members(self) -> list[Indices]:
@@ -104,13 +105,15 @@ class _PairSolver:
             f"A hard margin is impossible: rows {listed} cannot be separated with this kernel, "
             "even on their own. Give C in place of hard_margin, or check those rows' labels.",
             rows=proof,
-            classes=[self.dataset.classes[code] for code in self.pairs[index]],
+            classes=[self.dataset.classes[code] for code in self.scheme.classes_of(index)],
         )
 
     def _ill_conditioned(self) -> IllConditioned:
-        sizes = np.abs(self.dataset.points).max(axis=0)
+        sizes = largest_magnitudes(self.dataset.points)
         count = min(5, np.count_nonzero(sizes >= sizes.max() / 10))
         largest = np.argsort(-sizes, kind="stable")[:count]
+        if used := self.dataset.used_features:
+            largest = used.indices.take(largest, mode="clip")
         names = self.dataset.feature_names
         columns = [names[column] if names else int(column) for column in largest]
         return IllConditioned(

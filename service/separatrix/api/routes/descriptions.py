@@ -80,9 +80,10 @@ def details(model: Model) -> Details:
 def _pairs(model: Model) -> list[Pair]:
     decision, biases = model.decision, model.decision.biases.tolist()
     pairs = []
-    for at, codes in enumerate(model.pairs):
+    for at in range(model.scheme.n_problems):
+        codes = model.scheme.classes_of(at)
         weights = decision.weights[at].tolist() if isinstance(decision, LinearDecision) else None
-        report = model.pair_reports[at] if model.pair_reports else None
+        report = model.reports[at] if model.reports else None
         margin = report.margin if report else _margin(weights or [])
         classes = [model.classes[code] for code in codes]
         pairs.append(

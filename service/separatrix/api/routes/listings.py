@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from separatrix.core.dataset import Label
 from separatrix.core.model import Model
+from separatrix.core.points import dense
 from separatrix.errors import NoHistory, NoSupportVectors
 from separatrix.serialising import long_list
 
@@ -77,7 +78,9 @@ def support_vectors(model: Model, rows: slice) -> SupportVectorPage:
             "Only a trained SVM has support vectors; a perceptron, or a model imported by its "
             "weights, has none. Train with algorithm=svm."
         )
-    columns = support.rows, support.points, support.codes, support.alphas, support.scores
+    alphas = dense(support.by_vector(abs(support.coefficients), model.scheme))
+    scores = dense(support.by_vector(support.scores, model.scheme))
+    columns = support.rows, dense(model.widen(support.points)), support.codes, alphas, scores
     width = model.n_features + 10 * len(model.classes)
     items = _items(columns, rows, width, partial(_support_vector, model.classes))
     return {"total": len(support.rows), "items": items}
@@ -136,8 +139,11 @@ def history(model: Model, rows: slice) -> HistoryPage:
     kept = model.history
     if kept is None:
         raise NoHistory("The model kept no history. Train a perceptron with history=true.")
-    pairs = [[model.classes[code] for code in pair] for pair in model.pairs]
-    columns = kept.pairs, kept.epochs, kept.rows, kept.weights, kept.biases
+    pairs = [
+        [model.classes[code] for code in model.scheme.classes_of(at)]
+        for at in range(model.scheme.n_problems)
+    ]
+    columns = kept.problems, kept.epochs, kept.rows, kept.weights, kept.biases
 
     def update(pair: int, epoch: int, index: int, weights: list[float], bias: float) -> Update:
         return Update(classes=pairs[pair], epoch=epoch, index=index, weights=weights, bias=bias)
@@ -149,5 +155,5 @@ def sample(model: Model) -> Sample:
     if model.sketch is None or model.training is None:
         return {"total": 0, "points": [], "labels": []}
     labels = [model.classes[code] for code in model.sketch.codes.tolist()]
-    points = model.sketch.points.tolist()
+    points = dense(model.widen(model.sketch.points)).tolist()
     return {"total": model.training.n_points, "points": points, "labels": labels}

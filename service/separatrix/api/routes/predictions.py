@@ -16,6 +16,7 @@ from separatrix.api.services import services
 from separatrix.core.dataset import Label
 from separatrix.core.decision import KernelDecision
 from separatrix.core.model import Model, Prediction
+from separatrix.core.points import Points
 from separatrix.limits import Limits
 from separatrix.native.arrays import Matrix, Vector
 from separatrix.readers.reading import Body, read_labelled, read_points
@@ -118,12 +119,12 @@ def is_cheap(model: Model, rows: int) -> bool:
     return rows * row_nanoseconds < _INLINE_NANOSECONDS
 
 
-def checked_prediction(model: Model, points: Matrix, limits: Limits) -> Prediction:
+def checked_prediction(model: Model, points: Points, limits: Limits) -> Prediction:
     _check_size(model, len(points), limits)
     return model.predict(points)
 
 
-def predictions(model: Model, points: Matrix, limits: Limits, warnings: list[str]) -> Predictions:
+def predictions(model: Model, points: Points, limits: Limits, warnings: list[str]) -> Predictions:
     prediction = checked_prediction(model, points, limits)
     return {
         "labels": long_array(np.array(model.classes, object)[prediction.codes]),

@@ -1,0 +1,69 @@
+"""Very wide sparse points, narrowed to the features that the training rows use.
+
+Hashed features may number millions while few occur. A model then lives in the narrow space, so its
+time and memory follow the entries. That space has one last column, which is zero in training: it
+holds the length of a query's other entries, which is all that an RBF kernel sees of them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from separatrix.core.points import Points, SparsePoints, sparse
+from separatrix.native.arrays import Indices, Offsets, Vector
+from separatrix.native.compiled import compiled
+
+_ALWAYS_KEPT_WHOLE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class UsedFeatures:
+    indices: Indices
+    """Rising."""
+    n_features: int
+    """Of the caller's points."""
+
+    @classmethod
+    def of(cls, points: Points) -> "UsedFeatures | None":
+        """None unless the points are wide, and most of their columns are empty."""
+        if not isinstance(points, SparsePoints) or points.width <= _ALWAYS_KEPT_WHOLE:
+            return None
+        is_used = np.zeros(points.width, bool)
+        is_used[points.columns] = is_used[0] = True  # never none at all
+        indices = np.flatnonzero(is_used)
+        return cls(indices, points.width) if 2 * len(indices) < points.width else None
+
+    def narrow(self, points: Points) -> SparsePoints:
+        return SparsePoints(*_narrow(*sparse(points).arrays, self.indices), len(self.indices) + 1)
+
+    def widen(self, narrowed: Points) -> SparsePoints:
+        """Training rows or weights, by the caller's features. Their last column is zero."""
+        values, columns, starts = sparse(narrowed).arrays
+        wide_columns = self.indices.take(columns, mode="clip").astype(np.uint32)
+        return SparsePoints(values, wide_columns, starts, self.n_features)
+
+
+@compiled
+def _narrow(
+    values: Vector, columns: Offsets, starts: Offsets, used: Indices
+) -> tuple[Vector, Offsets, Offsets]:
+    new_values, new_columns = np.empty(len(values)), np.empty(len(values), np.uint32)
+    new_starts, count = np.zeros(len(starts), np.uint32), 0
+    for row in range(len(starts) - 1):
+        unused = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            low, size = 0, len(used)
+            while size > 1:  # a binary search with no branch to mispredict
+                half = size >> 1
+                low += half * (used[np.uint64(low + half)] <= columns[entry])
+                size -= half
+            if used[low] == columns[entry]:
+                new_values[count], new_columns[count] = values[entry], low
+                count += 1
+            else:
+                unused += values[entry] * values[entry]
+        if unused:
+            new_values[count], new_columns[count] = np.sqrt(unused), len(used)
+            count += 1
+        new_starts[row + 1] = count
+    return new_values[:count], new_columns[:count], new_starts
