@@ -23,6 +23,7 @@ Bytes = Annotated[NDArray[np.uint8], Layout("uint8", 1)]
 VectorOut = Annotated[NDArray[np.float64], Layout("float64", 1, written=True)]
 MatrixOut = Annotated[NDArray[np.float64], Layout("float64", 2, written=True)]
 IndicesOut = Annotated[NDArray[np.int64], Layout("int64", 1, written=True)]
+MaskOut = Annotated[NDArray[np.bool_], Layout("boolean", 1, written=True)]
 
 Reals = Annotated[NDArray[np.floating[Any]], Layout("real", 1)]
 RealMatrix = Annotated[NDArray[np.floating[Any]], Layout("real", 2)]

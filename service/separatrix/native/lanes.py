@@ -19,6 +19,7 @@ from separatrix.native.machine_code import register_bytes
 
 BYTES = 8 * register_bytes()
 """Eight registers: with fewer sums under way, each multiply-add would wait for the last."""
+LINE_BYTES = 64
 _FUSED = ("contract",)
 
 
@@ -27,10 +28,10 @@ def width(dtype: np.dtype[Any]) -> int:
 
 
 class Lanes(types.Type):
-    def __init__(self, element: Any) -> None:
+    def __init__(self, element: Any, size: int = BYTES) -> None:
         self.element = element
-        self.count = BYTES * 8 // element.bitwidth
-        super().__init__(f"Lanes({element})")
+        self.count = size * 8 // element.bitwidth
+        super().__init__(f"Lanes({element}, {size})")
 
 
 @register_model(Lanes)
@@ -40,9 +41,9 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    start = builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
-    return builder.bitcast(start, context.get_value_type(Lanes(array_type.dtype)).as_pointer())
+def _address(context: Any, builder: Any, kind: Any, lanes: Lanes, array: Any, offset: Any) -> Any:
+    start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    return builder.bitcast(start, context.get_value_type(lanes).as_pointer())
 
 
 def _spread(context: Any, builder: Any, value: Any, value_type: Any, lanes: Lanes) -> Any:
@@ -61,20 +62,29 @@ def _call(builder: Any, name: str, lanes: Lanes, result: Any, arguments: list[An
     return builder.call(function, arguments, fastmath=("reassoc",))
 
 
-@intrinsic
-def load(_typing: Any, array: Any, offset: Any) -> Any:
-    """The lanes that start at a flat offset of the array."""
+def _loader(size: int) -> Any:
+    @intrinsic
+    def load(_typing: Any, array: Any, offset: Any) -> Any:
+        lanes = Lanes(array.dtype, size)
 
-    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values), align=4)
+        def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, array, lanes, *values), align=4)
 
-    return Lanes(array.dtype)(array, types.int64), build
+        return lanes(array, types.int64), build
+
+    return load
+
+
+load = _loader(BYTES)
+"""The lanes that start at a flat offset of an array."""
+load_line = _loader(LINE_BYTES)
+"""Only one cache line of them, for loads that jump about in a large array."""
 
 
 @intrinsic
 def store(_typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
+        builder.store(values[2], _address(context, builder, array, lanes, *values[:2]), align=4)
 
     return types.void(array, types.int64, lanes), build
 
