@@ -102,6 +102,7 @@ def _clean_up_on_signals() -> None:
 def load_app() -> object:
     """What imports make lives for good. Not searching it for garbage saves a quarter of a start."""
     gc.disable()
+    logs.configure(Settings().log_level)
     from separatrix.api.app import create_app
 
     try:

@@ -1,59 +1,50 @@
 """Logs as lines of JSON on standard error. They never hold keys, data or IDs of models."""
 
+import asyncio
+import atexit
 import logging
-import os
-import sys
-import threading
-import time
 import traceback
-from collections import deque
-from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import cache
+from logging.handlers import QueueHandler, QueueListener
+from queue import SimpleQueue
 
 import orjson
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
-_FLUSH_SECONDS = 0.05
-_ATOMIC_BYTES = 4096  # a pipe keeps a write of this size whole, among those of other workers
+_LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
+_MOST_WAITING_RECORDS = 10_000
+_LINES_IN_A_RECORD = 12  # a pipe keeps 4 KiB whole, among the writes of other workers
+_BATCH_SECONDS = 0.05
 
-_waiting: deque[bytes] = deque(maxlen=10_000)
-_flushing = threading.RLock()
+_logger = logging.getLogger("separatrix")
+_requests = logging.getLogger("separatrix.requests")
+_request_lines: list[str] = []
+_waiting: SimpleQueue[logging.LogRecord] = SimpleQueue()
 
 
 def write(level: str, event: str, **facts: object) -> None:
-    write_soon(level, event, **facts)
-    _flush()
+    """Log an event, unless `level` is below the configured one."""
+    _logger.log(_LEVELS[level], event, extra={"facts": facts})
 
 
-def write_soon(level: str, event: str, **facts: object) -> None:
-    """Leave a line for the writer's thread, so that a busy disk or pipe holds up no request."""
-    line = {"time": datetime.now(UTC), "level": level, "event": event, **facts}
-    if current := request_id.get():
-        line["request_id"] = current
-    _waiting.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+def write_request(**facts: object) -> None:
+    """Log a request, from the event loop.
+
+    Lines share a record, since a record for each would cost a fifth of the predictions a second.
+    """
+    if _requests.isEnabledFor(logging.INFO):
+        if not _request_lines:
+            asyncio.get_running_loop().call_later(_BATCH_SECONDS, _write_requests)
+        _request_lines.append(_line("info", "request", facts))
 
 
-def _flush() -> None:
-    with _flushing, suppress(OSError):  # a log on a full disk must not fail a request
-        while _waiting:
-            lines = _waiting.popleft()
-            while _waiting and len(lines) + len(_waiting[0]) <= _ATOMIC_BYTES:
-                lines += _waiting.popleft()
-            os.write(sys.stderr.fileno(), lines)
-
-
-def _keep_flushing() -> None:
-    while True:
-        time.sleep(_FLUSH_SECONDS)
-        _flush()
-
-
-@cache
-def _start_writer() -> None:
-    threading.Thread(target=_keep_flushing, name="log", daemon=True).start()
+def _write_requests() -> None:
+    for at in range(0, len(_request_lines), _LINES_IN_A_RECORD):
+        _requests.info("\n".join(_request_lines[at : at + _LINES_IN_A_RECORD]))
+    _request_lines.clear()
 
 
 def describe(error: BaseException) -> dict[str, object]:
@@ -65,20 +56,44 @@ def describe(error: BaseException) -> dict[str, object]:
     }
 
 
-class _Handler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        error = record.exc_info[1] if record.exc_info else None
-        facts = describe(error) if error else {}
-        message = record.getMessage()
-        if record.name == "asyncio":  # its later lines quote the exception
-            message = message.partition("\n")[0]
-        write(record.levelname.lower(), message, logger=record.name, **facts)
-
-
 def configure(level: str) -> None:
-    """Log our own and uvicorn's messages from `level` up, and other libraries' warnings."""
-    logging.basicConfig(handlers=[_Handler()], level=logging.WARNING, force=True)
+    """Log our own and uvicorn's messages from `level` up, and other libraries' from warnings up."""
+    others = max(_LEVELS[level], logging.WARNING)
+    logging.basicConfig(handlers=[_JsonHandler(_waiting)], level=others, force=True)
     logging.captureWarnings(True)
+    logging.raiseExceptions = False  # a log on a full disk must not fail a request
     for name in ("separatrix", "uvicorn"):
-        logging.getLogger(name).setLevel(level.upper())
+        logging.getLogger(name).setLevel(_LEVELS[level])
     _start_writer()
+
+
+class _JsonHandler(QueueHandler):
+    """Leaves lines for the writer's thread, so that a busy disk or pipe holds up no request."""
+
+    def enqueue(self, record: logging.LogRecord) -> None:
+        if _waiting.qsize() < _MOST_WAITING_RECORDS:
+            super().enqueue(record)
+
+    def format(self, record: logging.LogRecord) -> str:
+        event = record.getMessage()
+        if record.name == _requests.name:
+            return event
+        if record.name == "asyncio":  # its later lines quote the exception
+            event = event.partition("\n")[0]
+        facts = getattr(record, "facts", {"logger": record.name})
+        error = record.exc_info[1] if record.exc_info else None
+        return _line(record.levelname.lower(), event, facts | (describe(error) if error else {}))
+
+
+def _line(level: str, event: str, facts: dict[str, object]) -> str:
+    line = {"time": datetime.now(UTC), "level": level, "event": event, **facts}
+    if current := request_id.get():
+        line["request_id"] = current
+    return orjson.dumps(line).decode()
+
+
+@cache
+def _start_writer() -> None:
+    writer = QueueListener(_waiting, logging.StreamHandler())
+    writer.start()
+    atexit.register(writer.stop)

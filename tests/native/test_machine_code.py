@@ -11,6 +11,12 @@ from separatrix.native.machine_code import portable_target
 HEADER = "from separatrix.native.compiled import compiled\n"
 INNER = HEADER + "@compiled\ndef inner(x: int):\n    return x + {}\n"
 OUTER = HEADER + "from inner import inner\n@compiled\ndef outer(x: int):\n    return inner(x)\n"
+SCRIPT = """
+from separatrix import logs
+logs.configure("info")
+from outer import outer
+print(outer(1), len(outer.stats.cache_misses))
+"""
 HOMELESS = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull}
 
 
@@ -22,11 +28,13 @@ def run(tmp_path):
     kept = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
 
     def run_(**variables):
-        command = [sys.executable, "-B", "-c", "from outer import outer; print(outer(1))"]
+        command = [sys.executable, "-B", "-c", SCRIPT]
         variables = kept | HOMELESS | {"TMPDIR": str(tmp_path)} | variables
         done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        return int(done.stdout), "Compiling" in done.stderr
+        result, misses = map(int, done.stdout.split())
+        assert ("Compiling" in done.stderr) == (misses > 0)
+        return result, misses > 0
 
     return run_
 
@@ -44,6 +52,16 @@ def test_with_no_home_and_no_right_to_write_code_is_kept_in_a_private_folder(run
     [folder] = tmp_path.glob("separatrix-code-*")
     folder.chmod(0o777)
     assert run() == (2, True)
+
+
+def test_damaged_code_is_compiled_again_once(run, tmp_path):
+    run()
+    empty, flipped = (next(tmp_path.glob(f"*/{name}")) for name in ("inner*.nbi", "outer*.nbc"))
+    empty.write_bytes(b"")
+    content = bytearray(flipped.read_bytes())
+    content[len(content) // 4] ^= 1
+    flipped.write_bytes(content)
+    assert [run(), run()] == [(2, True), (2, False)]
 
 
 def test_the_portable_target_is_the_best_that_the_processor_runs():

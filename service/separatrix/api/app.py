@@ -16,7 +16,6 @@ from starlette.responses import Response
 from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from separatrix import logs
 from separatrix.api import openapi
 from separatrix.api.http.gate import Gate
 from separatrix.api.http.problems import internal_error, problem_response
@@ -38,7 +37,6 @@ _REUSED_BLOCK_BYTES = 8 * 2**20
 def create_app() -> ASGIApp:
     """What uvicorn runs in each worker."""
     settings = Settings()
-    logs.configure(settings.log_level)
     sys.setswitchinterval(_GIL_TURN_SECONDS)
     _reuse_freed_memory()
     api = create_api()

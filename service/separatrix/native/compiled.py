@@ -4,6 +4,7 @@ import inspect
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -12,7 +13,7 @@ import numba
 from numba import types
 from numba.extending import is_jitted
 
-from separatrix.native.machine_code import CodeCache, choose_target
+from separatrix.native.machine_code import configure_numba, configure_polars, seal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,7 +24,8 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # These are compiled into other files' functions.
 _SHARED = ("compiled.py", "lanes.py")
 
-choose_target()
+_TARGET = configure_numba()
+configure_polars()
 
 
 def compiled(function: Function) -> Function:
@@ -34,9 +36,14 @@ def compiled(function: Function) -> Function:
     )
     function.__qualname__ += f"_{_stamp(function.__module__):x}"  # names the cache file
     dispatcher = numba.njit(**_OPTIONS)(function)
-    dispatcher._cache = CodeCache(function)
+    with suppress(RuntimeError):  # there is no folder to write in
+        dispatcher.enable_caching()
     for signature in signatures:
-        dispatcher.compile(signature)
+        with suppress(OSError):  # the disk is full, so the next start compiles again
+            dispatcher.compile(signature)
+    if dispatcher.stats.cache_misses and dispatcher.stats.cache_path:
+        with suppress(OSError):
+            seal(function, dispatcher.stats.cache_path)
     dispatcher.disable_compile()
     return cast(Function, dispatcher)
 
@@ -49,12 +56,13 @@ def inlined(function: Function) -> Function:
 
 @cache
 def _stamp(name: str) -> int:
-    """Changes with any source that goes into a module's code. numba watches only its own file."""
+    """A checksum of the target and of every source in a module's code. numba watches one file."""
     module = sys.modules[name]
     used = [value for value in vars(module).values() if is_jitted(value) or _is_record(value)]
     others = {value.__module__ for value in used} - {name}
     files = [Path(inspect.getfile(module)), *map(Path(__file__).with_name, _SHARED)]
-    return zlib.crc32(b"".join(map(Path.read_bytes, files)), sum(map(_stamp, others)))
+    sources = b"".join(map(Path.read_bytes, files))
+    return zlib.crc32(_TARGET.encode() + sources, sum(map(_stamp, others)))
 
 
 def _is_record(value: object) -> bool:

@@ -1,20 +1,19 @@
-"""Which processor compiled code is for, and where it is kept between runs.
-
-numba's own cache must be able to write in order to read, and fails where it can write nowhere.
-"""
+"""Which processor compiled code is for, and where numba keeps it between runs."""
 
 import os
 import platform
 import tempfile
-from collections.abc import Callable, Mapping
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import llvmlite.binding
-from numba.core import caching, config
-from numba.core.runtime import rtsys
+import numba
+from numba.core.caching import InTreeCacheLocator
+from platformdirs import user_cache_path
 
 from separatrix import logs
 
@@ -23,6 +22,7 @@ _X86_LEVELS = {
     "x86-64-v3": ("avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave"),
     "x86-64-v4": ("avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512vl"),
 }
+_CRC_RESIDUE = 0x2144DF1C  # the CRC-32 of any bytes that end with their own CRC-32
 
 
 def portable_target(machine: str, features: Mapping[str, bool]) -> str:
@@ -36,91 +36,102 @@ def portable_target(machine: str, features: Mapping[str, bool]) -> str:
 
 
 @cache
-def choose_target() -> str:
-    """Code is for this very processor, unless it was compiled ahead, as a container image's is."""
-    family = portable_target(platform.machine(), llvmlite.binding.get_host_cpu_features())
-    if os.environ.get("SEPARATRIX_PORTABLE_CODE") == "true":
-        os.environ.setdefault("NUMBA_CPU_NAME", family)
-        os.environ.setdefault("NUMBA_CPU_FEATURES", "")
-        config.reload_config()
-    return str(config.CPU_NAME or family)
+def _family() -> str:
+    return portable_target(platform.machine(), llvmlite.binding.get_host_cpu_features())
 
 
 def register_bytes() -> int:
-    return 64 if choose_target() == "x86-64-v4" else 32
+    """The width of the SIMD registers that code is compiled for."""
+    return 64 if (numba.config.CPU_NAME or _family()) == "x86-64-v4" else 32
 
 
-class _BesideTheSource(caching.InTreeCacheLocator):
-    def ensure_cache_path(self) -> None:
-        """It is only read, so it needn't exist or be writable."""
+def configure_polars() -> None:
+    """Have Polars load its AVX2 build where that runs. By itself it takes its slower one."""
+    if _family() in _X86_LEVELS:
+        os.environ.setdefault("POLARS_PREFER_PKG", "32")
 
 
-class _InTheTemporaryFolder(caching.UserWideCacheLocator):
-    """For a user with no home. Cached code is run, so no other user may be able to write here."""
+def configure_numba() -> str:
+    """Set numba's target and cache, and return a text that tells its code from any other's.
 
-    def __init__(self, function: Callable[..., Any], file: str) -> None:
+    Code is for this very processor, unless it was compiled ahead, as a container image's is.
+    """
+    if os.environ.get("SEPARATRIX_PORTABLE_CODE") == "true":
+        os.environ.setdefault("NUMBA_CPU_NAME", _family())
+        os.environ.setdefault("NUMBA_CPU_FEATURES", "")
+    os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.{CodeLocator.__name__}"
+    numba.config.reload_config()
+    name, features = numba.config.CPU_NAME, numba.config.CPU_FEATURES
+    if features is None:
+        features = llvmlite.binding.get_host_cpu_features().flatten()
+    name = name or llvmlite.binding.get_host_cpu_name()
+    return f"{numba.__version__} {platform.python_version_tuple()[:2]} {name} {features}"
+
+
+class CodeLocator(InTreeCacheLocator):
+    """Gives numba the folder that has a function's code, or else the first that can take it.
+
+    numba's own locators must be able to write in order to read, and they trust a damaged file.
+    """
+
+    def __init__(self, function: Callable[..., Any], file: str, folder: Path) -> None:
         super().__init__(function, file)
-        self._root = Path(tempfile.gettempdir(), f"separatrix-code-{os.getuid()}")
-        self._cache_path = str(self._root / self.get_suitable_cache_subpath(file))
+        self._folder = folder
 
-    def ensure_cache_path(self) -> None:
-        self._root.mkdir(mode=0o700, exist_ok=True)
-        found = self._root.lstat()
-        if found.st_uid != os.getuid() or found.st_mode & 0o077:
-            raise PermissionError(self._root)
-        super().ensure_cache_path()
+    def get_cache_path(self) -> str:
+        return str(self._folder)
 
-
-class _QuickCache(caching.Cache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba would first load its whole compiler, and finished code needs only the runtime."""
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
-
-
-def _cache_in(*places: type) -> Any:
-    """numba's cache, in the first of these places that accepts."""
-    finder = type("Finder", (caching.CompileResultCacheImpl,), {"_locator_classes": places})
-    return type("Cache", (_QuickCache,), {"_impl_class": finder})
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> Self | None:
+        for folder in _folders(file):
+            with suppress(OSError):
+                if (files := _files(function, folder)) and all(map(_is_sealed, files)):
+                    return cls(function, file, folder)
+        _announce_compiling()
+        for folder in _folders(file, create=True):
+            with suppress(OSError):
+                locator = cls(function, file, folder)
+                locator.ensure_cache_path()
+                for damaged in _files(function, folder):
+                    damaged.unlink(missing_ok=True)
+                return locator
+        return None
 
 
-_Installed = _cache_in(_BesideTheSource)
-_Writable = _cache_in(
-    caching.UserProvidedCacheLocator,
-    caching.InTreeCacheLocator,
-    caching.UserWideCacheLocator,
-    _InTheTemporaryFolder,
-)
+def seal(function: Callable[..., Any], folder: str) -> None:
+    """End a function's new cache files with a checksum, which numba reads past."""
+    for file in _files(function, Path(folder)):
+        if not _is_sealed(file):
+            with file.open("r+b") as opened:
+                opened.write(zlib.crc32(opened.read()).to_bytes(4, "little"))
 
 
-class CodeCache(caching.NullCache):
-    """Reads the code that came with the installation, or else keeps its own wherever it can."""
+def _is_sealed(file: Path) -> bool:
+    content = file.read_bytes()
+    return len(content) > 4 and zlib.crc32(content) == _CRC_RESIDUE
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        code = None
-        with suppress(OSError):
-            code = _Installed(self._function).load_overload(signature, context)
-        with suppress(OSError):
-            code = code or self._writable.load_overload(signature, context)
-        if code is None:
-            _announce()
-        return code
+def _files(function: Callable[..., Any], folder: Path) -> list[Path]:
+    mark = f".{function.__qualname__}-"
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+    return [folder / name for name in names if mark in name and name.endswith((".nbi", ".nbc"))]
 
-    def save_overload(self, signature: Any, code: Any) -> None:
-        with suppress(OSError):  # on a full disk, the next start compiles again
-            self._writable.save_overload(signature, code)
 
-    @cached_property
-    def _writable(self) -> Any:
-        try:
-            return _Writable(self._function)
-        except (RuntimeError, OSError):
-            return caching.NullCache()
+def _folders(source: str, *, create: bool = False) -> Iterator[Path]:
+    if numba.config.CACHE_DIR:
+        yield Path(numba.config.CACHE_DIR)
+    yield Path(source).with_name("__pycache__")
+    yield user_cache_path("separatrix")
+    # For a user with no home. Cached code is run, so no other user may be able to write here.
+    with suppress(OSError, AttributeError):  # Windows has no `getuid`
+        private = Path(tempfile.gettempdir(), f"separatrix-code-{os.getuid()}")
+        if create:
+            private.mkdir(mode=0o700, exist_ok=True)
+        found = private.lstat()
+        if found.st_uid == os.getuid() and not found.st_mode & 0o077:
+            yield private
 
 
 @cache
-def _announce() -> None:
+def _announce_compiling() -> None:
     logs.write("info", "Compiling the solvers. A first start takes about half a minute.")

@@ -3,27 +3,42 @@
 import math
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CGROUP = Path("/sys/fs/cgroup")
 _MOST_THREADS = 4096
 
 
-def allowed_cores(cgroup: Path = _CGROUP) -> int:
-    """The cores that this process may use: its affinity, capped by its container's quota."""
+def allowed_cores(root: Path = Path("/")) -> int:
+    """Count the cores that this process may use: its affinity, capped by its cgroups' quotas."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        if all((cgroup / name).exists() for name in files):
-            quota, period = " ".join((cgroup / name).read_text() for name in files).split()
-            if quota.isdigit():
-                return min(cores or 1, math.ceil(int(quota) / int(period)))
-    return cores or 1
+    return min([cores or 1, *_quotas(root)])
+
+
+def _quotas(root: Path) -> Iterator[int]:
+    """The quota, in cores, of this process's cgroup and of each one above it."""
+    memberships = root / "proc/self/cgroup"
+    for line in memberships.read_text().splitlines() if memberships.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if not controllers:
+            mount, files = root / "sys/fs/cgroup", ["cpu.max"]
+        elif "cpu" in controllers.split(","):  # version 1
+            mount, files = root / "sys/fs/cgroup/cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
+            continue
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            with suppress(OSError, ValueError):  # no such file, or a quota of "max"
+                texts = ((mount / folder / name).read_text() for name in files)
+                quota, period = map(int, " ".join(texts).split())
+                if quota > 0:
+                    yield math.ceil(quota / period)
 
 
 class Cores:
@@ -31,7 +46,7 @@ class Cores:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        """How many cores to fill. It may be lowered at any time, as when other processes work."""
+        """How many cores to fill. It may be changed at any time, as a Dask worker does."""
         self._helpers = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="core")
         self._working: set[int] = set()
         self._promised = 0

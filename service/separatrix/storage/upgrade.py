@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from sqlalchemy import Column, Connection, MetaData, String, Table, func, inspect, select
+from sqlalchemy import Connection, column, func, inspect, select, table
 
 from separatrix.errors import CannotStart
-from separatrix.storage.tables import metadata
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _ADVISORY_LOCK = 0x5E9A7A
-_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
+_VERSION = table("alembic_version", column("version_num"))
 
 
 def upgrade(connection: Connection) -> None:
@@ -18,14 +17,12 @@ def upgrade(connection: Connection) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
     known = sorted(path.name.split("_")[0] for path in _MIGRATIONS.glob("versions/0*.py"))
     current = _revision(connection)
-    if current is None:
-        _create(connection, known[-1])
-    elif current not in known:
+    if current not in (None, *known):
         raise CannotStart(
             f"The database has schema {current}, from a newer release of Separatrix or from "
             "another program. Upgrade, or name another database in SEPARATRIX_DATABASE_URL."
         )
-    elif current != known[-1]:
+    if current != known[-1]:
         migrate(connection)
 
 
@@ -34,15 +31,8 @@ def _revision(connection: Connection) -> str | None:
     return connection.scalar(_VERSION.select()) if has_one else None
 
 
-def _create(connection: Connection, revision: str) -> None:
-    """What the migrations would build, as a test confirms, without loading Alembic."""
-    metadata.create_all(connection, checkfirst=False)
-    _VERSION.create(connection, checkfirst=True)
-    connection.execute(_VERSION.insert(), {"version_num": revision})
-
-
 def migrate(connection: Connection) -> None:
-    from alembic import command, config  # slow to import, and needed only after an upgrade
+    from alembic import command, config  # slow to import, and most starts don't need it
 
     configuration = config.Config(attributes={"connection": connection})
     configuration.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))

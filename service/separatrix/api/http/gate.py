@@ -27,7 +27,6 @@ class Gate:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._access = Access(settings)
-        self._logs_requests = settings.log_level == "info"
         self._with_cors = CORSMiddleware(
             self._answer,
             allow_origins=self._access.origins,
@@ -86,9 +85,7 @@ class Gate:
         """The route's pattern stands for the path, which holds IDs and whatever a client sent."""
         method, route = scope["method"], getattr(scope.get("route"), "path", "unmatched")
         metrics.observe(method, route, status, seconds)
-        if self._logs_requests:
-            ms = round(seconds * 1000, 2)
-            logs.write_soon("info", "request", method=method, route=route, status=status, ms=ms)
+        logs.write_request(method=method, route=route, status=status, ms=round(seconds * 1000, 2))
 
 
 def _request_id(headers: dict[bytes, bytes]) -> bytes:
