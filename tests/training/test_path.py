@@ -5,8 +5,7 @@ import pytest
 
 from separatrix.core.progress import unwatched
 from separatrix.core.spec import SvmSpec
-from separatrix.training.path import train_path
-from separatrix.training.train import train
+from separatrix.training.train import train, train_path
 from tests.samples import clouds
 
 
@@ -23,7 +22,7 @@ def assert_near_the_exact_fits(dataset, spec, costs):
 @pytest.mark.parametrize("stored", [True, False])
 def test_each_model_is_near_the_exact_one(kernel, classes, apart, stored, monkeypatch):
     if not stored:
-        monkeypatch.setattr("separatrix.training.path_pairs._SMALL_PAIR", 0)
+        monkeypatch.setattr("separatrix.solvers.pairs.SMALL_CLASS", 0)
     weights = np.random.default_rng(0).uniform(-0.5, 2, 150).clip(0)
     dataset = replace(clouds(150, classes, apart=apart), weights=weights)
     gamma = None if kernel == "linear" else 0.3

@@ -25,7 +25,3 @@ class Parts:
         self._total += share - self._shares[part]
         self._shares[part] = share
         self._checkpoint(min(self._total / len(self._shares), 1.0))
-
-    def creep(self, part: int) -> None:
-        """For work that can't tell how many steps remain: each covers a little of what is left."""
-        self.report(part, self._shares[part] + (0.99 - self._shares[part]) / 50)

@@ -1,9 +1,9 @@
-"""From solved two-class problems to one model, in the caller's units and row numbers."""
+"""From the answers to two-class problems to one model, in the caller's units and row numbers."""
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,19 @@ from separatrix.core.dataset import Dataset
 from separatrix.core.decision import KernelDecision, LinearDecision
 from separatrix.core.model import MOST_REPORTS, History, Model, Sketch
 from separatrix.core.points import n_entries
-from separatrix.core.reports import PairReport, Training
-from separatrix.core.scaling import ColumnStatistics, Scaling
-from separatrix.core.scheme import Scheme
+from separatrix.core.progress import Checkpoint
+from separatrix.core.reports import (
+    Outcome,
+    PairReport,
+    Solver,
+    Training,
+    commonest_solver,
+    summed_steps,
+)
+from separatrix.core.scaling import ColumnStatistics
 from separatrix.core.support import Support
-from separatrix.native.arrays import Indices, Matrix, Vector
-from separatrix.solvers.problem import Solution
+from separatrix.native.arrays import Indices, Mask, Matrix
+from separatrix.solvers.answers import BIAS, GAP, OBJECTIVE, Answers, Entries
 from separatrix.training.cautions import cautions
 from separatrix.training.preparation import Preparation
 
@@ -24,84 +31,140 @@ _SKETCH_ROWS = 1000
 _SKETCH_ENTRIES = 200_000
 
 
-class Solved(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    dataset: Dataset
+    prepared: Preparation
     rows: Indices
-    """The dataset's rows that made up the problem."""
-    solution: Solution
+    """The dataset's rows that were trained on, which are those that the answers number."""
 
+    def bare_model(self, answers: Answers) -> Model:
+        """A model that can only predict. It takes over the answers' weights."""
+        kernel, scaling = self.prepared.kernel, self.prepared.scaling
+        biases = answers.figures[:, BIAS] + 0.0  # never −0
+        decision: LinearDecision | KernelDecision
+        if kernel:
+            decision = KernelDecision(kernel, scaling, self._support(answers.entries()), biases)
+        else:
+            answers.weights /= scaling.scale
+            decision = LinearDecision(scaling.offset, answers.weights, biases)
+        multiclass = self.prepared.spec.multiclass or "one_vs_one"
+        return Model(self.dataset.classes, decision, multiclass=multiclass)
 
-def assemble(dataset: Dataset, prepared: Preparation, solved: list[Solved]) -> Model:
-    spec, scaling, kernel = prepared.spec, prepared.scaling, prepared.kernel
-    biases = np.array([each.solution.bias for each in solved]) + 0.0  # never −0
-    support = _support(dataset, prepared.scheme, solved) if spec.algorithm == "svm" else None
-    decision: LinearDecision | KernelDecision
-    if kernel and support:
-        decision = KernelDecision(kernel, scaling, support, biases)
-    else:
-        weights = np.array([each.solution.weights for each in solved]) / scaling.scale
-        decision = LinearDecision(scaling.offset, weights, biases)
-    return Model(
-        dataset.classes,
-        decision,
-        name=spec.name,
-        spec=spec,
-        feature_names=dataset.feature_names,
-        encoding=dataset.encoding,
-        support=support,
-        sketch=_sketch(dataset, prepared.columns),
-        history=_history(dataset, scaling, solved),
-        reports=tuple(each.solution.report for each in solved if len(solved) <= MOST_REPORTS),
-        multiclass=spec.multiclass or "one_vs_one",
-    )
-
-
-def summarise(model: Model, dataset: Dataset, solved: list[Solved], started: float) -> Model:
-    """Add the report on the whole training, and its warnings."""
-    reports = tuple(each.solution.report for each in solved)
-    separable = {report.separable for report in reports}
-    training = Training(
-        converged=all(report.converged for report in reports),
-        separable=False if False in separable else None if None in separable else True,
-        solver=max(report.solver for report in reports),  # "smo" if any pair ended so
-        objective=_over(reports, "objective", sum),
-        duality_gap=_over(reports, "duality_gap", max),
-        epochs=_over(reports, "epochs", max),
-        updates=_over(reports, "updates", sum),
-        n_points=len(dataset.codes),
-        accuracy=_accuracy(model, dataset, solved),
-        seconds=time.perf_counter() - started,
-    )
-    model = replace(model, training=training)
-    return replace(model, warnings=tuple(cautions(model, dataset)))
-
-
-def _over(reports: tuple[PairReport, ...], field: str, combine: Callable[[list[Any]], Any]) -> Any:
-    values = [getattr(report, field) for report in reports]
-    return None if None in values else combine(values)
-
-
-def _support(dataset: Dataset, scheme: Scheme, solved: list[Solved]) -> Support:
-    members, coefficients, scores = [], [], []
-    for problem, (rows, solution) in enumerate(solved):
-        assert solution.alphas is not None
-        part = np.flatnonzero(solution.alphas > 0)
-        members.append(rows[part])
-        coefficients.append(
-            solution.alphas[part] * scheme.signs(dataset.codes[rows[part]], problem)
+    def full_model(self, answers: Answers, checkpoint: Checkpoint, started: float) -> Model:
+        """The model with its support vectors, its sketch, its reports and its warnings."""
+        dataset, spec, bare = self.dataset, self.prepared.spec, self.bare_model(answers)
+        support = None
+        if isinstance(bare.decision, KernelDecision):
+            support = bare.decision.support
+        elif spec.algorithm == "svm":
+            support = self._support(answers.entries())
+        reports, outcome = _reports(answers)
+        training = Training(
+            **dict(outcome),
+            n_points=len(dataset.codes),
+            accuracy=self._accuracy(bare, answers.mistaken, checkpoint),
+            steps=summed_steps(answers.steps),
+            seconds=time.perf_counter() - started,
         )
-        scores.append(solution.scores[part])
-    entry_rows, is_support = np.concatenate(members), np.zeros(len(dataset.codes), bool)
-    is_support[entry_rows] = True
-    rows = np.flatnonzero(is_support)
-    return Support(
-        dataset.as_sent(rows),
-        dataset.points[rows],
-        dataset.codes[rows],
-        starts=np.cumsum([0, *map(len, members)]),
-        vectors=(np.cumsum(is_support) - 1)[entry_rows],
-        coefficients=np.concatenate(coefficients),
-        scores=np.concatenate(scores),
+        model = replace(
+            bare,
+            name=spec.name,
+            spec=spec,
+            feature_names=dataset.feature_names,
+            encoding=dataset.encoding,
+            support=support,
+            sketch=_sketch(dataset, self.prepared.columns),
+            history=self._history(answers),
+            training=training,
+            reports=reports,
+        )
+        return replace(model, warnings=tuple(cautions(model, dataset)))
+
+    def _support(self, entries: Entries) -> Support:
+        is_support = np.zeros(len(self.rows), bool)
+        is_support[entries.rows] = True
+        dataset, rows = self.dataset, self.rows[is_support]
+        return Support(
+            dataset.as_sent(rows),
+            dataset.points[rows],
+            dataset.codes[rows],
+            starts=entries.starts,
+            vectors=(is_support.cumsum() - 1)[entries.rows],
+            coefficients=entries.coefficients,
+            scores=entries.scores,
+        )
+
+    def _history(self, answers: Answers) -> History | None:
+        if not answers.updates:
+            return None
+        problems, scaling = sorted(answers.updates), self.prepared.scaling
+        parts = [answers.updates[problem] for problem in problems]
+        planes: Matrix = np.concatenate([part.planes for part in parts])
+        weights = planes[:, :-1] / scaling.scale
+        return History(
+            problems=np.repeat(problems, [len(part.rows) for part in parts]),
+            epochs=np.concatenate([part.epochs for part in parts]),
+            rows=self.dataset.as_sent(self.rows[np.concatenate([part.rows for part in parts])]),
+            weights=weights,
+            biases=planes[:, -1] - weights @ scaling.offset,
+        )
+
+    def _accuracy(self, model: Model, mistaken: Mask, checkpoint: Checkpoint) -> float:
+        """A row that every problem has on its own side is right. Only others need predicting."""
+        codes, alone = self.dataset.codes, model.scheme.n_problems == 1
+        is_unsure = np.ones(len(codes), bool)
+        is_unsure[self.rows] = False if alone else mistaken
+        wrong = np.count_nonzero(mistaken) if alone else 0
+        if len(unsure := np.flatnonzero(is_unsure)):
+            predicted = model.predict(self.dataset.points[unsure], checkpoint).codes
+            wrong += np.count_nonzero(predicted != codes[unsure])
+        return (len(codes) - wrong) / len(codes)
+
+
+def _reports(answers: Answers) -> tuple[tuple[PairReport, ...], Outcome]:
+    """A report on each problem, unless they are very many, and one on them all."""
+    count, entries = len(answers.solved), answers.entries()
+    wrong_sides = np.flatnonzero(entries.coefficients * entries.scores <= 0)
+    separates = np.ones(count, bool)
+    separates[np.searchsorted(entries.starts, wrong_sides, side="right") - 1] = False
+    screens: list[Solver] = [
+        "coordinate_descent" if by else "smo" for by in answers.descended.tolist()
+    ]
+
+    def screened(problem: int, figures: list[float]) -> PairReport:
+        _, objective, gap, squared_norm = figures
+        return PairReport(
+            converged=True,
+            separable=True if separates[problem] else None,
+            solver=screens[problem],
+            objective=objective,
+            duality_gap=gap,
+            margin=squared_norm**-0.5 if squared_norm > 0 else None,
+        )
+
+    listed = enumerate(answers.figures.tolist() if count <= MOST_REPORTS else [])
+    reports = tuple(answers.reports.get(at) or screened(at, figures) for at, figures in listed)
+    others = [answers.reports[problem] for problem in sorted(answers.reports)]
+    separable = {report.separable for report in others} | {True if separates.all() else None}
+    for problem, report in answers.reports.items():
+        screens[problem] = report.solver
+    return reports, Outcome(
+        converged=all(report.converged for report in others),
+        separable=False if False in separable else None if None in separable else True,
+        solver=commonest_solver(screens),
+        objective=_over(others, "objective", sum, answers.figures[:, OBJECTIVE].sum()),
+        duality_gap=_over(others, "duality_gap", max, answers.figures[:, GAP].max()),
+        epochs=_over(others, "epochs", max),
+        updates=_over(others, "updates", sum),
     )
+
+
+def _over(
+    reports: list[PairReport], field: str, combine: Callable[[list[Any]], Any], *screened: float
+) -> Any:
+    values = [*(getattr(report, field) for report in reports), *screened]
+    return None if None in values or not values else combine(values)
 
 
 def _sketch(dataset: Dataset, columns: ColumnStatistics) -> Sketch:
@@ -114,31 +177,3 @@ def _sketch(dataset: Dataset, columns: ColumnStatistics) -> Sketch:
         rows = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
     points, codes = dataset.points[rows], dataset.codes[rows]
     return Sketch(columns.lowest, columns.highest, columns.mean, points, codes)
-
-
-def _history(dataset: Dataset, scaling: Scaling, solved: list[Solved]) -> History | None:
-    parts = [(each.rows, each.solution.updates) for each in solved if each.solution.updates]
-    if not parts:
-        return None
-    planes: Matrix = np.concatenate([updates.planes for _, updates in parts])
-    weights = planes[:, :-1] / scaling.scale
-    return History(
-        problems=np.repeat(np.arange(len(parts)), [len(updates.rows) for _, updates in parts]),
-        epochs=np.concatenate([updates.epochs for _, updates in parts]),
-        rows=dataset.as_sent(np.concatenate([rows[updates.rows] for rows, updates in parts])),
-        weights=weights,
-        biases=planes[:, -1] - weights @ scaling.offset,
-    )
-
-
-def _accuracy(model: Model, dataset: Dataset, solved: list[Solved]) -> float:
-    """A row that its own class wins in every problem is right. Only the others need predicting."""
-    codes = dataset.codes
-    if len(solved) == 1 and len(solved[0].rows) == len(codes):
-        return np.count_nonzero((solved[0].solution.scores > 0) == codes) / len(codes)
-    wins: Vector = np.zeros(len(codes))
-    for positive, (rows, solution) in zip(model.scheme.positives, solved, strict=True):
-        wins[rows] += (solution.scores > 0) == (codes[rows] == positive)
-    unsure = np.flatnonzero(wins < model.scheme.own_problems.shape[1])
-    wrong = np.count_nonzero(model.predict(dataset.points[unsure]).codes != codes[unsure])
-    return (len(codes) - wrong) / len(codes)

@@ -14,8 +14,7 @@ from separatrix.core.spec import PerceptronSpec, Spec
 from separatrix.native.arrays import Indices, Mask, Matrix, Vector
 from separatrix.native.threads import cores
 from separatrix.training.folds import Fold, Tally, deal, weighted_rows
-from separatrix.training.path import train_path
-from separatrix.training.train import train
+from separatrix.training.train import train, train_path
 
 FOLDS = 5
 _SCORES_AT_ONCE = 2**22

@@ -17,9 +17,8 @@ from separatrix.limits import Limits
 from separatrix.native.arrays import Vector
 from separatrix.training.folds import Fold, Tally, deal, lone_classes
 from separatrix.training.grid import Grid, choose_grid
-from separatrix.training.path import train_path
 from separatrix.training.preparation import Preparation
-from separatrix.training.train import train
+from separatrix.training.train import train, train_path
 
 Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 """`[function(item) for item in items]`, run wherever it likes. Both can be pickled."""

@@ -1,29 +1,27 @@
 """One fit: scale the columns, solve each two-class problem, and assemble the model."""
 
 import time
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import threadpoolctl
 
 from separatrix.core.dataset import Dataset
 from separatrix.core.model import Model
-from separatrix.core.points import dense, largest_magnitudes
-from separatrix.core.progress import Checkpoint, Parts, unwatched
+from separatrix.core.points import largest_magnitudes
+from separatrix.core.progress import Checkpoint, stage, unwatched
 from separatrix.core.spec import PerceptronSpec, Spec, remedies
 from separatrix.errors import IllConditioned, NotSeparable
 from separatrix.limits import DEFAULT_LIMITS, Limits
 from separatrix.native.arrays import Indices
-from separatrix.native.threads import cores
-from separatrix.solvers.perceptron import solve_perceptron
-from separatrix.solvers.problem import Inseparable, OutOfPrecision, Problem, Solution
-from separatrix.solvers.svm import solve_svm
-from separatrix.training.assembly import Solved, assemble, summarise
+from separatrix.solvers.answers import Answers
+from separatrix.solvers.batch import Batch, InseparableProblem
+from separatrix.solvers.problem import OutOfPrecision
+from separatrix.training.assembly import Assembly
 from separatrix.training.preparation import Preparation
 
-_WORTH_A_THREAD = 600
-"""A pair with fewer rows spends its time in Python, where threads only get in each other's way."""
+FOLD_TOLERANCE = 1e-3
+"""LIBSVM's default KKT violation, which is as exact as scores on held-out rows need."""
 
 # BLAS's own threads ignore CPU quotas and other fits; `cores` does the spreading.
 threadpoolctl.threadpool_limits(1, user_api="blas")
@@ -36,67 +34,70 @@ def train(
     *,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Model:
-    """Ignores `search` and `probability`."""
+    """Train one certified model, with all its reports. Ignores `search` and `probability`."""
     started = time.perf_counter()
     with np.errstate(all="ignore"):  # overflow ends up in the certificate, which judges it
-        prepared = Preparation(dataset, spec)
-        solved = _Trainer(dataset, prepared, checkpoint, limits).solve_all()
-        return summarise(assemble(dataset, prepared, solved), dataset, solved, started)
+        trainer = _Trainer(dataset, spec)
+        cost = getattr(trainer.prepared.spec, "C", None)
+        answers = trainer.solve(cost, stage(checkpoint, 0, 0.95), limits.max_history_values)
+        return trainer.assembly.full_model(answers, stage(checkpoint, 0.95, 1), started)
+
+
+def train_path(
+    dataset: Dataset,
+    spec: Spec,
+    costs: Sequence[float | None],
+    checkpoint: Checkpoint,
+    tolerance: float = FOLD_TOLERANCE,
+) -> Iterator[Model | None]:
+    """Train a model that only predicts for each C, or give None where that C can't be trained.
+
+    `costs` rise, and each starts from the last. A hard margin or a perceptron has the cost None.
+    """
+    with np.errstate(all="ignore"):
+        trainer = _Trainer(dataset, spec, tolerance, reused=len(costs) > 1)
+    for done, cost in enumerate(costs):
+        try:
+            with np.errstate(all="ignore"):
+                share = stage(checkpoint, done / len(costs), (done + 1) / len(costs))
+                model = trainer.assembly.bare_model(trainer.solve(cost, share))
+        except (IllConditioned, NotSeparable):
+            model = None
+        yield model
 
 
 class _Trainer:
+    """Solves the problems of the rows that have weight, and words what goes wrong."""
+
     def __init__(
-        self, dataset: Dataset, prepared: Preparation, checkpoint: Checkpoint, limits: Limits
+        self, dataset: Dataset, spec: Spec, tolerance: float | None = None, reused: bool = False
     ) -> None:
-        self.dataset, self.prepared = dataset, prepared
-        self.points = prepared.scaling.apply(dataset.points)
-        self.scheme = prepared.scheme
-        self.progress = Parts(checkpoint, self.scheme.n_problems)
-        plane_size = self.points.shape[1] + 1
-        self.history_length = limits.max_history_values // (self.scheme.n_problems * plane_size)
-
-    def solve_all(self) -> list[Solved]:
-        indices = range(self.scheme.n_problems)
-        if 2 * len(self.points) < _WORTH_A_THREAD * len(self.dataset.classes):
-            return [self._solve_problem(index) for index in indices]
-        return cores.map(self._solve_problem, indices)
-
-    def _solve_problem(self, index: int) -> Solved:
-        codes, weights = self.dataset.codes, self.prepared.weights
-        rows = self._rows_of(index)
-        taken = slice(None) if len(rows) == len(codes) else rows
-        problem = Problem(
-            dense(self.points[taken]), self.scheme.signs(codes[taken], index), weights[taken]
+        self.dataset, self.prepared = dataset, (prepared := Preparation(dataset, spec))
+        self.rows = np.flatnonzero(prepared.weights > 0)
+        self.scheme, self.assembly = prepared.scheme, Assembly(dataset, prepared, self.rows)
+        taken = slice(None) if len(self.rows) == len(dataset.codes) else self.rows
+        points, self.weights = (
+            prepared.scaling.apply(dataset.points[taken]),
+            prepared.weights[taken],
         )
+        codes = dataset.codes[taken]
+        self.batch = Batch(points, codes, self.scheme, prepared.kernel, tolerance, reused)
+
+    def solve(self, cost: float | None, checkpoint: Checkpoint, history_values: int = 0) -> Answers:
+        spec = self.prepared.spec
         try:
-            with np.errstate(all="ignore"):
-                solution = self._solve(problem, index)
-        except Inseparable as proof:
-            raise self._not_separable(index, rows[proof.rows]) from None
+            if isinstance(spec, PerceptronSpec):
+                plane_values = self.scheme.n_problems * (self.dataset.points.shape[1] + 1)
+                length = history_values // plane_values
+                return self.batch.solve_perceptrons(self.weights, spec, length, checkpoint)
+            costs = self.weights * (cost or np.inf)
+            if cost and not (costs.min() > 0 and costs.sum() < np.inf):
+                raise OutOfPrecision
+            return self.batch.solve_svms(costs, checkpoint)
+        except InseparableProblem as proof:
+            raise self._not_separable(proof.problem, self.rows[proof.rows]) from None
         except OutOfPrecision:
             raise self._ill_conditioned() from None
-        self.progress.report(index, 1.0)
-        return Solved(rows, solution)
-
-    def _rows_of(self, index: int) -> Indices:
-        if self.scheme.n_problems == 1:
-            return np.flatnonzero(self.prepared.weights > 0)
-        return self.scheme.rows_of(index, self._members)
-
-    @cached_property
-    def _members(self) -> list[Indices]:
-        codes = np.where(self.prepared.weights > 0, self.dataset.codes, -1)
-        return [np.flatnonzero(codes == code) for code in range(len(self.dataset.classes))]
-
-    def _solve(self, problem: Problem, index: int) -> Solution:
-        spec = self.prepared.spec
-        report = partial(self.progress.report, index)
-        if isinstance(spec, PerceptronSpec):
-            return solve_perceptron(problem, spec, self.history_length, report)
-        costs = problem.costs * (spec.C or np.inf)
-        if spec.C and not (costs.min() > 0 and costs.sum() < np.inf):
-            raise OutOfPrecision
-        return solve_svm(replace(problem, costs=costs), self.prepared.kernel, report)
 
     def _not_separable(self, index: int, rows: Indices) -> NotSeparable:
         proof = sorted(self.dataset.as_sent(rows).tolist())

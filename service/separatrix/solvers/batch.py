@@ -1,0 +1,193 @@
+"""Solve all the two-class problems of a class scheme.
+
+Small pairs of classes go to `pairs`, and wide linear problems to `wide`. Whatever those screens
+leave, or don't bring to the certificate, goes to `solve_svm`, which starts where they stopped.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from separatrix.core.kernels import Kernel
+from separatrix.core.points import Points, SparsePoints
+from separatrix.core.progress import Checkpoint, Parts, stage
+from separatrix.core.scheme import OneVsOne, Scheme
+from separatrix.core.spec import PerceptronSpec
+from separatrix.native.arrays import Indices, Vector
+from separatrix.native.threads import cores
+from separatrix.solvers.answers import Answers, Entries
+from separatrix.solvers.pairs import PairScreen
+from separatrix.solvers.perceptron import solve_perceptron
+from separatrix.solvers.problem import Inseparable, Problem, WarmStart
+from separatrix.solvers.svm import solve_svm
+from separatrix.solvers.wide import group_size, screen_wide
+
+_WORTH_A_THREAD = 600
+"""A smaller problem spends its time in Python, where threads only get in each other's way."""
+_WIDE = 100
+_WIDE_FOR_TWO_CLASSES = 1000
+"""Up to these numbers of features, Newton's method in the primal is the better screen."""
+MOST_ROWS_SOLVED_WHOLE = 100
+
+
+class InseparableProblem(Inseparable):
+    """Says which of the problems it was, and has its rows by their number among all the points."""
+
+    def __init__(self, rows: Indices, problem: int) -> None:
+        super().__init__(rows)
+        self.problem = problem
+
+
+class Batch:
+    """The problems of some points, of which every class has at least one.
+
+    With a `tolerance`, that KKT violation is enough, in place of the certificate. Each solve
+    starts from the last, so costs must not fall; `reused` keeps more for that.
+    """
+
+    def __init__(
+        self,
+        points: Points,
+        codes: Indices,
+        scheme: Scheme,
+        kernel: Kernel | None,
+        tolerance: float | None = None,
+        reused: bool = False,
+    ) -> None:
+        self._points, self._codes, self._scheme, self._kernel = points, codes, scheme, kernel
+        self._tolerance, self._reused = tolerance, reused
+        self._start = Entries.none(scheme.n_problems)
+        self._warm_starts: dict[int, WarmStart] = {}
+        self._pairs = None
+        if isinstance(scheme, OneVsOne) and (scheme.n_problems > 1 or tolerance):
+            self._pairs = PairScreen(points, codes, scheme.n_classes, kernel, reused)
+
+    def solve_svms(self, costs: Vector, checkpoint: Checkpoint) -> Answers:
+        """Raises `InseparableProblem` or `OutOfPrecision`, and then keeps its last start."""
+        width = 0 if self._kernel else self._points.shape[1]
+        answers = Answers(self._start, len(costs), width)
+        if self._pairs and (share := 0.95 * self._pairs.share):
+            self._pairs.run(costs, answers, self._tolerance, stage(checkpoint, 0, share))
+            checkpoint = stage(checkpoint, share, 1)
+        if not answers.solved.all():
+            solve = partial(self._solve_group, costs, answers, answers.entries())
+            self._spread(solve, np.flatnonzero(~answers.solved), checkpoint, self._group_size)
+        self._start = answers.entries()
+        return answers
+
+    def solve_perceptrons(
+        self, weights: Vector, spec: PerceptronSpec, history_length: int, checkpoint: Checkpoint
+    ) -> Answers:
+        answers = Answers(self._start, len(weights), self._points.shape[1])
+
+        def solve(group: list[int], checkpoints: list[Checkpoint]) -> None:
+            rows, problem = self._problem(group[0], weights)
+            solution = solve_perceptron(problem, spec, history_length, checkpoints[0])
+            answers.record(group[0], rows, problem.signs, solution)
+
+        self._spread(solve, np.arange(self._scheme.n_problems), checkpoint, 1)
+        return answers
+
+    def _spread(
+        self,
+        solve: Callable[[list[int], list[Checkpoint]], None],
+        problems: Indices,
+        checkpoint: Checkpoint,
+        most_together: int,
+    ) -> None:
+        """Call `solve` on even groups of the problems, with a checkpoint for each problem."""
+        progress, count = Parts(checkpoint, len(problems)), len(problems)
+        n_groups = math.ceil(count / most_together)
+
+        def solve_group(group: int) -> None:
+            parts = range(group * count // n_groups, (group + 1) * count // n_groups)
+            checkpoints: list[Checkpoint] = [partial(progress.report, part) for part in parts]
+            with np.errstate(all="ignore"):  # overflow ends up in the certificate
+                solve(problems[parts.start : parts.stop].tolist(), checkpoints)
+            for report in checkpoints:
+                report(1.0)
+
+        scheme = self._scheme
+        rows_in_each = len(self._codes) * scheme.own_problems.shape[1] / scheme.n_problems
+        if rows_in_each < _WORTH_A_THREAD:
+            for group in range(n_groups):
+                solve_group(group)
+        else:
+            cores.map(solve_group, range(n_groups))
+
+    def _solve_group(
+        self,
+        costs: Vector,
+        answers: Answers,
+        entries: Entries,
+        group: list[int],
+        checkpoints: list[Checkpoint],
+    ) -> None:
+        """Solve problems that have the same rows."""
+        rows, first = self._problem(group[0], costs)
+        codes = self._codes[rows]
+        others = (self._scheme.signs(codes, index) for index in group[1:])
+        problems = [first, *(Problem(first.points, signs, first.costs) for signs in others)]
+        starts = [entries.alphas(index, rows) for index in group]
+        if self._is_wide:
+            shares = [stage(checkpoint, 0, 0.95) for checkpoint in checkpoints]
+            screened = screen_wide(problems, starts, self._tolerance, shares)
+            checkpoints = [stage(checkpoint, 0.95, 1) for checkpoint in checkpoints]
+            starts = [each.answer.alphas for each in screened]
+            for index, problem, each in zip(group, problems, screened, strict=True):
+                answers.steps.extend(each.steps)
+                if each.is_solved:
+                    answers.record(index, rows, problem.signs, each.answer)
+
+        def finish(at: int) -> None:
+            index, problem, alphas = group[at], problems[at], starts[at]
+            start = None if alphas is None or problem.is_hard else WarmStart(alphas)
+            try:
+                with np.errstate(all="ignore"):
+                    solution = solve_svm(
+                        problem,
+                        self._kernel,
+                        checkpoints[at],
+                        start=self._warm_starts.get(index, start),
+                        tolerance=self._tolerance,
+                        one_of_many=self._scheme.n_problems > 1 or self._is_wide,
+                    )
+            except Inseparable as proof:
+                raise InseparableProblem(rows[proof.rows], index) from None
+            answers.record(index, rows, problem.signs, solution)
+            if self._reused and self._kernel:  # its scores save a pass over the kernel matrix
+                self._warm_starts[index] = solution.warm_start
+
+        cores.map(finish, [at for at, index in enumerate(group) if not answers.solved[index]])
+
+    def _problem(self, index: int, costs: Vector) -> tuple[Indices, Problem]:
+        """One problem, and the rows that make it up."""
+        if self._scheme.own_problems.shape[1] == self._scheme.n_problems:
+            signs = self._scheme.signs(self._codes, index)
+            return np.arange(len(signs)), Problem(self._points, signs, costs)
+        rows = self._scheme.rows_of(index, self._members)
+        signs = self._scheme.signs(self._codes[rows], index)
+        return rows, Problem(self._points[rows], signs, costs[rows])
+
+    @cached_property
+    def _members(self) -> list[Indices]:
+        ends = np.bincount(self._codes).cumsum()
+        return np.split(np.argsort(self._codes, kind="stable"), ends[:-1])
+
+    @cached_property
+    def _is_wide(self) -> bool:
+        """Whether the problems go to `wide` first. Two classes are cvxopt's unless sparse."""
+        rows, features = len(self._points), int(self._points.shape[1])
+        if self._kernel:
+            return False
+        if self._scheme.n_problems > 1 or self._tolerance:
+            return features > _WIDE
+        is_sparse = isinstance(self._points, SparsePoints)
+        return is_sparse and features > _WIDE_FOR_TWO_CLASSES and rows > MOST_ROWS_SOLVED_WHOLE
+
+    @property
+    def _group_size(self) -> int:
+        shared = self._is_wide and not isinstance(self._scheme, OneVsOne)
+        return group_size(self._points) if shared else 1

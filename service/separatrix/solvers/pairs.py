@@ -1,0 +1,307 @@
+"""The screen for one class against one: many pairs share the blocks of one kernel matrix.
+
+Small classes are sorted into groups. Each class's own block of the matrix is kept. The block
+between two groups is computed once, and one compiled call solves and certifies all its pairs.
+A pair with a larger class goes to `large_pair`.
+"""
+
+from itertools import combinations, count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from separatrix.core.flat import FlatPoints, add
+from separatrix.core.kernels import LINEAR, Basis, Kernel, basis_of
+from separatrix.core.points import Points, n_entries
+from separatrix.core.progress import Checkpoint
+from separatrix.core.reports import Step, StepName
+from separatrix.native.arrays import (
+    Indices,
+    IndicesOut,
+    MaskOut,
+    Matrix,
+    MatrixOut,
+    Vector,
+    VectorOut,
+)
+from separatrix.native.compiled import compiled, inlined
+from separatrix.native.threads import cores
+from separatrix.solvers.answers import BIAS, GAP, OBJECTIVE, SQUARED_NORM, Answers, Entries
+from separatrix.solvers.block_qp import EXACT, solve_block, subtract_rows
+from separatrix.solvers.certificate import CONVERGED_GAP, duality_gap
+
+SMALL_CLASS = 320
+_GROUP_ROWS = 256, 512
+"""For narrow points, whose blocks then stay in the cache; and for wide ones, to suit BLAS."""
+_WIDE = 100
+_MOST_KEPT = 1 << 24
+
+
+_Prepared = tuple[Matrix, tuple[Indices, Indices, Indices]]
+
+
+class _Classes(NamedTuple):
+    """The small classes, and each one's own block."""
+
+    members: IndicesOut
+    """Their rows, class after class."""
+    starts: IndicesOut
+    """Where each class begins in `members`. A large class is empty."""
+    places: IndicesOut
+    """Where each row stands among those of its class."""
+    blocks: VectorOut
+    block_starts: IndicesOut
+
+
+class PairScreen:
+    """`reused` keeps blocks for the next run, as far as they fit a fixed size."""
+
+    def __init__(
+        self, points: Points, codes: Indices, n_classes: int, kernel: Kernel | None, reused: bool
+    ) -> None:
+        self._points, self._kernel = points, kernel or LINEAR
+        self._flat = None if kernel else FlatPoints.of(points)
+        all_sizes = np.bincount(codes)
+        sizes = np.where(all_sizes <= SMALL_CLASS, all_sizes, 0)
+        self.share = float(_entries_between(sizes) / _entries_between(all_sizes))
+        """Of the work on all pairs, how much is on those of small classes."""
+        if not self.share:
+            return
+        starts, block_starts = (np.append(0, counts.cumsum()) for counts in (sizes, sizes**2))
+        members = np.argsort(np.where(sizes[codes], codes, n_classes), kind="stable")
+        places = np.empty(len(codes), np.int64)
+        places[members] = np.arange(len(codes)) - starts[codes[members]]
+        self._classes = _Classes(members, starts, places, np.empty(block_starts[-1]), block_starts)
+        most_rows = _GROUP_ROWS[n_entries(points) > _WIDE * len(points)]
+        self._groups = _grouped(sizes.tolist(), most_rows)
+        self._bases: dict[int, Basis] = {}
+        self._kept: dict[tuple[int, int], _Prepared] = {}
+        self._room = _MOST_KEPT if reused else 0
+
+    def run(
+        self, costs: Vector, answers: Answers, tolerance: float | None, checkpoint: Checkpoint
+    ) -> None:
+        """Solve what it can of the pairs, from the entries that `answers` has."""
+        start, groups = answers.entries(), range(len(self._groups))
+        own, between = [(group, group) for group in groups], list(combinations(groups, 2))
+        done, total = count(1), len(own) + len(between)
+
+        def solve(task: tuple[int, int]) -> None:
+            block, pairs = self._kept.get(task) or self._prepare(*task)
+            problems, corner = pairs[-1], (self._begin(task[0]), self._begin(task[1]))
+            arrays, (rows, steps, newton_steps) = _solve_pairs(
+                block, self._classes, *pairs, *corner, costs,
+                start.starts, start.rows, start.coefficients, tolerance or 0.0,
+                answers.figures, answers.solved, answers.mistaken,
+            )  # fmt: skip
+            answers.add(problems, Entries(*arrays))
+            if self._flat:
+                _combine_planes(self._flat, problems, *arrays[:3], answers.weights)
+            names: tuple[StepName, ...] = "smo", "polish", "certificate"
+            work = zip(names, (steps, newton_steps, len(problems)), strict=True)
+            answers.steps.extend([Step(name, rows, times) for name, times in work if times])
+            checkpoint(next(done) / total)
+
+        cores.map(solve, own)  # these fill in the classes' own blocks
+        cores.map(solve, between)
+
+    def _prepare(self, group: int, other: int) -> _Prepared:
+        """The block between two groups; and each of its pairs' classes, and number as a problem."""
+        firsts, seconds = self._groups[group], self._groups[other]
+        if other not in self._bases:
+            self._bases[other] = basis_of(self._kernel, self._points, self._rows(other))
+        with np.errstate(all="ignore"):  # overflow ends up in the certificate
+            block: Any = self._bases[other].values(self._points, self._rows(group))
+        if group == other:
+            _keep_own_blocks(block, self._classes, firsts)
+        down, across = np.nonzero(firsts[:, None] < seconds)
+        first, second, n_classes = firsts[down], seconds[across], len(self._classes.starts) - 1
+        prepared = block, (first, second, first * (2 * n_classes - first - 3) // 2 + second - 1)
+        if block.size <= self._room:
+            self._kept[group, other], self._room = prepared, self._room - block.size
+        return prepared
+
+    def _begin(self, group: int) -> int:
+        return int(self._classes.starts[self._groups[group][0]])
+
+    def _rows(self, group: int) -> Indices:
+        end = self._classes.starts[self._groups[group][-1] + 1]
+        return self._classes.members[self._begin(group) : end]
+
+
+def _entries_between(sizes: Indices) -> int:
+    """How many entries of the kernel matrix are between rows of different classes."""
+    return int(sizes.sum() ** 2 - sizes @ sizes)
+
+
+def _grouped(sizes: list[int], most_rows: int) -> list[Indices]:
+    """The classes that have rows, in groups of at most so many rows, or of one class."""
+    groups: list[list[int]] = []
+    rows = most_rows = most_rows if sum(sizes) > 2 * most_rows else 2 * most_rows
+    for code, size in enumerate(sizes):
+        if size and rows + size > most_rows:
+            groups.append([])
+            rows = 0
+        if size:
+            groups[-1].append(code)
+        rows += size
+    return [np.array(group) for group in groups]
+
+
+@inlined
+def _size(classes: _Classes, code: int) -> int:
+    return int(classes.starts[code + 1] - classes.starts[code])
+
+
+@inlined
+def _copy(source: Vector, begin: int, target: VectorOut, to: int, count: int) -> None:
+    for at in range(np.uint64(count)):
+        target[np.uint64(to) + at] = source[np.uint64(begin) + at]
+
+
+@compiled
+def _keep_own_blocks(block: Matrix, classes: _Classes, codes: Indices) -> None:
+    for code in codes:
+        size, corner = _size(classes, code), classes.starts[code] - classes.starts[codes[0]]
+        for row in range(size):
+            to = classes.block_starts[code] + row * size
+            _copy(block[corner + row], corner, classes.blocks, to, size)
+
+
+@inlined
+def _place_own_block(classes: _Classes, code: int, pair: MatrixOut, corner: int) -> None:
+    size = _size(classes, code)
+    for row in range(size):
+        begin = classes.block_starts[code] + row * size
+        _copy(classes.blocks, begin, pair[corner + row], corner, size)
+
+
+@inlined
+def _place_between(
+    block: Matrix, top: int, left: int, negatives: int, positives: int, pair: MatrixOut
+) -> None:
+    """Copy the block between two classes to both sides of the pair's diagonal."""
+    for row in range(negatives):
+        _copy(block[top + row], left, pair[row], negatives, positives)
+    for column in range(positives):
+        target, source = np.uint64(negatives + column), np.uint64(negatives + column)
+        for row in range(np.uint64(negatives)):
+            pair[target, row] = pair[row, source]
+
+
+@compiled
+def _solve_pair(
+    pair: Matrix,
+    signs: Vector,
+    costs: Vector,
+    beta: VectorOut,
+    tolerance: float,
+    figures: VectorOut,
+) -> tuple[Vector, bool, int, int]:
+    """Solve and certify. Returns the scores, whether they will do, and both kinds of steps."""
+    size, rows = len(beta), np.arange(len(beta))
+    residuals, sums, alphas = signs.copy(), np.zeros(size), np.empty(size)
+    subtract_rows(pair, rows, beta, residuals)
+    _, steps, newton_steps = solve_block(pair, signs, costs, beta, residuals, tolerance or EXACT)
+    subtract_rows(pair, rows, beta, sums)
+    norm = spread = longest = 0.0
+    for row in range(size):
+        sums[row], alphas[row] = -sums[row], abs(beta[row])
+        norm += beta[row] * sums[row]
+        spread += beta[row] ** 2 * pair[row, row]
+        longest = max(longest, pair[row, row] if beta[row] else 0.0)
+    round_off = 2e-16 * np.sqrt(spread * longest)
+    bias, objective, gap, violations = duality_gap(signs, costs, alphas, sums, norm, norm)
+    figures[BIAS], figures[OBJECTIVE], figures[SQUARED_NORM] = bias, objective, norm
+    figures[GAP] = gap = max(gap, round_off)
+    worst = round_off
+    for row in range(size):
+        sums[row], worst = sums[row] + bias, max(worst, violations[row])
+    is_solved = worst <= (tolerance or CONVERGED_GAP) and gap <= (1 if tolerance else CONVERGED_GAP)
+    return sums, is_solved, steps, newton_steps
+
+
+@compiled
+def _solve_pairs(
+    block: Matrix,
+    classes: _Classes,
+    firsts: Indices,
+    seconds: Indices,
+    problems: Indices,
+    top: int,
+    left: int,
+    costs: Vector,
+    start_starts: Indices,
+    start_rows: Indices,
+    start_coefficients: Vector,
+    tolerance: float,
+    figures: MatrixOut,
+    solved: MaskOut,
+    mistaken: MaskOut,
+) -> tuple[tuple[Indices, Indices, Vector, Vector], tuple[int, int, int]]:
+    """Solve pairs whose first class is among the block's rows, and second among its columns.
+
+    `top` and `left` are where the block begins in `members`. Returns the entries and the work.
+    """
+    members, starts = classes.members, classes.starts
+    room = largest = 0
+    for at in range(len(problems)):
+        size = _size(classes, firsts[at]) + _size(classes, seconds[at])
+        room, largest = room + size, max(largest, size)
+    ends, used = np.zeros(len(problems) + 1, np.int64), np.empty(room + 1, np.int64)
+    coefficients, used_scores = np.empty(room + 1), np.empty(room + 1)
+    pair = np.empty((largest, largest // 16 * 16 + 24))  # an odd number of cache lines to a row
+    filled = all_steps = all_newton_steps = 0
+    for at in range(len(problems)):
+        first, second, problem = firsts[at], seconds[at], problems[at]
+        negatives, positives = _size(classes, first), _size(classes, second)
+        if at == 0 or first != firsts[at - 1]:
+            _place_own_block(classes, first, pair, 0)
+        _place_between(
+            block, starts[first] - top, starts[second] - left, negatives, positives, pair
+        )
+        _place_own_block(classes, second, pair, negatives)
+        size = negatives + positives
+        rows, signs = np.empty(size, np.int64), np.empty(size)
+        own_costs, beta = np.empty(size), np.zeros(size)
+        for place in range(size):
+            positive = place >= negatives
+            row = members[place + (starts[second] - negatives if positive else starts[first])]
+            rows[place], signs[place], own_costs[place] = row, 2.0 * positive - 1, costs[row]
+        for entry in range(start_starts[problem], start_starts[problem + 1]):
+            value = start_coefficients[entry]
+            beta[classes.places[start_rows[entry]] + negatives * (value > 0)] = value
+        scores, solved[problem], steps, newton_steps = _solve_pair(
+            pair, signs, own_costs, beta, tolerance, figures[problem]
+        )
+        all_steps, all_newton_steps = all_steps + steps, all_newton_steps + newton_steps
+        low, high = 0, negatives
+        for _ in range(size):  # a merge, which puts the rows in rising order
+            takes_low = high == size or (low < negatives and rows[low] < rows[high])
+            place = low if takes_low else high
+            low, high = low + takes_low, high + (not takes_low)
+            used[filled], coefficients[filled] = rows[place], beta[place]
+            used_scores[filled] = scores[place]
+            filled += beta[place] != 0
+            if solved[problem] and (scores[place] > 0) != (signs[place] > 0):
+                mistaken[rows[place]] = True
+        ends[at + 1] = filled
+    entries = ends, used[:filled].copy(), coefficients[:filled].copy(), used_scores[:filled].copy()
+    return entries, (room, all_steps, all_newton_steps)
+
+
+@compiled
+def _combine_planes(
+    points: FlatPoints,
+    problems: Indices,
+    starts: Indices,
+    rows: Indices,
+    coefficients: Vector,
+    weights: MatrixOut,
+) -> None:
+    """Write each problem's w = Σ βᵢxᵢ."""
+    for at in range(len(problems)):
+        plane = np.zeros(points.width + 1)
+        for entry in range(starts[at], starts[at + 1]):
+            add(points, rows[entry], coefficients[entry], plane)
+        _copy(plane, 0, weights[problems[at]], 0, points.width)
