@@ -56,6 +56,10 @@ class NoSupportVectors(SeparatrixError):
     code = "no_support_vectors"
 
 
+class NoWeights(SeparatrixError):
+    code = "no_weights"
+
+
 class NoHistory(SeparatrixError):
     code = "no_history"
 

@@ -75,7 +75,8 @@ def test_an_export_imports_as_a_body_and_as_an_upload(client):
     assert model["id"] in export.headers["content-disposition"]
     for sent in ({"json": export.json()}, {"files": {"file": ("model", export.content)}}):
         copy = client.post("/v1/models/import", **sent).json()
-        assert predict(client, copy["id"]).json() == predict(client, model["id"]).json()
+        expected = predict(client, model["id"]).json() | {"model_id": copy["id"]}
+        assert predict(client, copy["id"]).json() == expected
 
 
 def test_roles_and_slacks_agree_with_predict(client):

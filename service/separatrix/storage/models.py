@@ -6,7 +6,6 @@ from sqlalchemy import Connection, bindparam, select
 
 from separatrix.core.model import Model
 from separatrix.documents.packed import pack, unpack
-from separatrix.documents.schema import ModelDocument
 from separatrix.errors import NotFound
 from separatrix.readers.media import Content
 from separatrix.serialising import to_json
@@ -51,7 +50,8 @@ def insert_model(
 
 
 def _size(model: Model, packed: Content) -> int:
-    return max(len(packed), sum(array.nbytes for *_, array in ModelDocument.of(model).arrays()))
+    """Packing narrows arrays, and `nbytes` leaves out names and reports."""
+    return max(len(packed), model.nbytes)
 
 
 class ModelTable:

@@ -23,7 +23,13 @@ ERRORS_BY_STATUS: dict[int, list[type[SeparatrixError]]] = {
     404: [errors.NotFound],
     405: [errors.MethodNotAllowed],
     408: [errors.UploadStalled],
-    409: [errors.NoSupportVectors, errors.NoHistory, errors.NotExportable, errors.JobFinished],
+    409: [
+        errors.NoSupportVectors,
+        errors.NoWeights,
+        errors.NoHistory,
+        errors.NotExportable,
+        errors.JobFinished,
+    ],
     413: [errors.BodyTooLarge],
     415: [errors.UnsupportedMediaType],
     422: [

@@ -4,26 +4,31 @@ import asyncio
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from separatrix.core.model import Model
-from separatrix.serialising import to_json
+from separatrix.serialising import JsonText
 from separatrix.storage.models import StoredModel
 
 Value = TypeVar("Value")
 
+_MOST_VALUES_WRITTEN_AHEAD = 500_000
 _SMALL_MODEL_BYTES = 64 * 2**10  # writing all of it out takes a millisecond or two
 
 
 def json_reply(
     value: object, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
-    return Response(to_json(value), status, headers, "application/json")
+    """A long reply is written as the client takes it, so its text is never in memory whole."""
+    text = JsonText(value)
+    if text.unwritten_values > _MOST_VALUES_WRITTEN_AHEAD:
+        return StreamingResponse(text.pieces(), status, headers, "application/json")
+    return Response(text.whole(), status, headers, "application/json")
 
 
 async def write_out(stored: StoredModel, write: Callable[[Model], Value]) -> Value:
     """`write(model)`, on a thread unless the model is so small that the hop would cost as much."""
-    if stored.size < _SMALL_MODEL_BYTES:
+    if stored.size < _SMALL_MODEL_BYTES and not stored.model.used_features:
         return write(stored.model)
     return await asyncio.to_thread(write, stored.model)
 

@@ -1,23 +1,31 @@
 """A model as the API describes it."""
 
-import math
 from collections.abc import Mapping
 
+import numpy as np
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
 from separatrix.api.http.replies import json_reply, write_out
-from separatrix.core.columns import Encoding
+from separatrix.core.columns import Encoding, TextColumn
 from separatrix.core.dataset import Label
 from separatrix.core.decision import LinearDecision
 from separatrix.core.model import Model
+from separatrix.core.points import dense
 from separatrix.core.reports import PairReport, SearchReport
 from separatrix.storage.models import StoredModel
 from separatrix.storage.summary import Identity, Overview, overview
 
+MOST_NUMBERS = 10_000
+"""A part of a description that would hold more is null."""
+_NUMBERS_IN_A_PAIR = 6
+_CHARACTERS_IN_A_NUMBER = 20
+
 
 class Pair(TypedDict):
-    """One class against another. A positive score means the second."""
+    """One class against another, where a positive score means the second; or, with a single class
+    in `classes`, that class against the rest.
+    """
 
     classes: list[Label]
     weights: list[float] | None
@@ -40,7 +48,8 @@ class Details(Overview):
 class ModelDescription(Identity, Details):
     """`weights` is null for a non-linear kernel. With three or more classes `weights`, `bias` and
     `margin` are null, and `pairs` has them. `input` tells how a file was read. A model that was
-    imported by its weights has no `settings` and no `training`.
+    imported by its weights has no `settings` and no `training`. Past 10,000 numbers or names,
+    `weights`, those in `pairs`, `pairs`, `feature_names` and `input` are null.
     """
 
 
@@ -63,11 +72,12 @@ async def model_reply(
 
 def details(model: Model) -> Details:
     pairs = _pairs(model)
-    only = pairs[0] if len(pairs) == 1 else None
+    only = pairs[0] if pairs and len(pairs) == 1 else None
+    names, encoding = model.feature_names, model.encoding
     return {
         **overview(model),
-        "feature_names": list(model.feature_names) if model.feature_names else None,
-        "input": model.encoding,
+        "feature_names": list(names) if names and len(names) <= MOST_NUMBERS else None,
+        "input": encoding if encoding and _count_names(encoding) <= MOST_NUMBERS else None,
         "weights": only["weights"] if only else None,
         "bias": only["bias"] if only else None,
         "margin": only["margin"] if only else None,
@@ -77,21 +87,44 @@ def details(model: Model) -> Details:
     }
 
 
-def _pairs(model: Model) -> list[Pair]:
-    decision, biases = model.decision, model.decision.biases.tolist()
-    pairs = []
-    for at in range(model.scheme.n_problems):
-        codes = model.scheme.classes_of(at)
-        weights = decision.weights[at].tolist() if isinstance(decision, LinearDecision) else None
-        report = model.reports[at] if model.reports else None
-        margin = report.margin if report else _margin(weights or [])
-        classes = [model.classes[code] for code in codes]
-        pairs.append(
-            Pair(classes=classes, weights=weights, bias=biases[at], margin=margin, training=report)
+def problem_classes(model: Model, problem: int) -> list[Label]:
+    """The labels that name a two-class problem."""
+    return [model.classes[code] for code in model.scheme.classes_of(problem)]
+
+
+def label_size(model: Model) -> int:
+    """How many numbers the longest label takes the room of."""
+    return 1 + max(len(str(label)) for label in model.classes) // _CHARACTERS_IN_A_NUMBER
+
+
+def _count_names(encoding: Encoding) -> int:
+    texts = [column for column in encoding.columns if isinstance(column, TextColumn)]
+    spellings = sum(len(column.categories) - 1 + len(column.respelled) for column in texts)
+    return len(encoding.columns) + len(encoding.ignored_columns) + spellings
+
+
+def _pairs(model: Model) -> list[Pair] | None:
+    decision, count = model.decision, model.scheme.n_problems
+    if count > 1 and count * (_NUMBERS_IN_A_PAIR + 2 * label_size(model)) > MOST_NUMBERS:
+        return None
+    weights = None
+    if isinstance(decision, LinearDecision) and count * model.n_features <= MOST_NUMBERS:
+        weights = dense(model.widen(decision.weights)).tolist()
+    return [
+        Pair(
+            classes=problem_classes(model, at),
+            weights=weights[at] if weights else None,
+            bias=bias,
+            margin=model.reports[at].margin if model.reports else _margin(model, at),
+            training=model.reports[at] if model.reports else None,
         )
-    return pairs
+        for at, bias in enumerate(decision.biases.tolist())
+    ]
 
 
-def _margin(weights: list[float]) -> float | None:
-    length = math.hypot(*weights)
+def _margin(model: Model, problem: int) -> float | None:
+    """1/‖w‖ of a model that was imported by its weights."""
+    if not isinstance(model.decision, LinearDecision):
+        return None
+    length = float(np.hypot.reduce(model.decision.weights[problem], initial=0))
     return 1 / length if length else None

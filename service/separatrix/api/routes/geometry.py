@@ -9,7 +9,7 @@ from separatrix.api.dependencies import NamedModel, Served
 from separatrix.api.http.queries import OffsetPaging, Parameters
 from separatrix.api.http.replies import json_reply, model_json
 from separatrix.api.openapi import BINARY
-from separatrix.api.routes import listings
+from separatrix.api.routes import listings, weights
 from separatrix.geometry.boundary import Boundary, View, boundary
 from separatrix.geometry.plot import PlotFormat, plot
 
@@ -35,6 +35,14 @@ async def get_boundary(
     return await asyncio.to_thread(
         lambda: json_reply(boundary(stored.model, view, services.limits))
     )
+
+
+@router.get("/weights", response_model=weights.PlanePage, responses={409: {}})
+async def list_weights(
+    stored: NamedModel, asked: Annotated[weights.WeightParameters, Query()]
+) -> Response:
+    """A linear model's planes: all their weights, or each one's most telling features."""
+    return await model_json(stored, lambda model: weights.planes(model, asked.rows, asked.top))
 
 
 @router.get("/support-vectors", response_model=listings.SupportVectorPage, responses={409: {}})

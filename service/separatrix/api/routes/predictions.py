@@ -1,15 +1,17 @@
 """Routes that apply a model to rows."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import GetPydanticSchema
+from numpy.typing import NDArray
+from pydantic import Field, GetPydanticSchema
 from starlette.routing import Route
 from typing_extensions import TypedDict
 
 from separatrix.api.dependencies import NamedModel, Served, Upload, named_model
+from separatrix.api.http.queries import Parameters, take_parameters
 from separatrix.api.http.replies import json_reply
 from separatrix.api.request_schemas import LABELLED_ROWS, new_rows
 from separatrix.api.services import services
@@ -18,9 +20,9 @@ from separatrix.core.decision import KernelDecision
 from separatrix.core.model import Model, Prediction
 from separatrix.core.points import Points
 from separatrix.limits import Limits
-from separatrix.native.arrays import Matrix, Vector
+from separatrix.native.arrays import Indices, Matrix, Vector
 from separatrix.readers.reading import Body, read_labelled, read_points
-from separatrix.serialising import long_array
+from separatrix.serialising import long_array, long_list
 from separatrix.training.evaluation import Evaluation, evaluate
 
 router = APIRouter(tags=["Predictions"])
@@ -32,27 +34,45 @@ _INLINE_NANOSECONDS = 3e6
 _INLINE_MEDIA_TYPES = ("application/json", "application/x-npy")
 
 _PREDICT = "/v1/models/{id}/predict"
-_NEW_ROWS = new_rows()
 
 VectorField = Annotated[Vector, GetPydanticSchema(lambda _, schema: schema(list[float]))]
 MatrixField = Annotated[Matrix, GetPydanticSchema(lambda _, schema: schema(list[list[float]]))]
 
 
+class PredictionParameters(Parameters):
+    top_k: int | None = Field(
+        None, ge=1, description="Give each row's best classes as `top`, in place of all its scores."
+    )
+
+
+class RankedClass(TypedDict):
+    label: Label
+    score: float
+    probability: float | None
+
+
 class Predictions(TypedDict):
     """With two classes `scores` is f(x), and a positive one means the second class. With more it
     has a number for each class, and the label is the largest. `distances` are signed, in your
-    units, for a two-class linear model. `probabilities` need `probability` at training.
+    units, for a two-class linear model. `probabilities` need `probability` at training. With
+    `top_k`, `top` replaces `scores` and `probabilities`. A preview has no `model_id`.
     """
 
+    model_id: str | None
     labels: list[Label]
-    scores: VectorField | MatrixField
+    scores: VectorField | MatrixField | None
     distances: VectorField | None
     probabilities: MatrixField | None
+    top: list[list[RankedClass]] | None
     warnings: list[str]
 
 
 class EvaluationReport(Evaluation):
+    model_id: str
     warnings: list[str]
+
+
+_NEW_ROWS = new_rows(PredictionParameters)
 
 
 @router.post(_PREDICT, response_model=Predictions)
@@ -62,18 +82,22 @@ async def predict(
     """Classify rows."""
     model, limits = stored.model, services.limits
     body, query = upload
+    top_k = take_parameters(query, PredictionParameters).top_k if query else None
     warnings: list[str] = []
 
-    def reply(points: Matrix) -> Response:
-        return json_reply(predictions(model, points, limits, warnings))
+    def reply(points: Points) -> Response:
+        prediction = checked_prediction(model, points, limits, top_k)
+        return json_reply(predictions(model, prediction, stored.id, warnings))
 
-    def read(limits: Limits) -> Matrix:
+    def read(limits: Limits) -> Points:
         return read_points(body, query, model, limits, warnings.append)
 
     if not _is_quick_to_read(body):
         return await services.matrices.run(lambda limits: reply(read(limits)))
     points = read(limits)
-    return reply(points) if is_cheap(model, len(points)) else await asyncio.to_thread(reply, points)
+    if is_cheap(model, len(points), top_k):
+        return reply(points)
+    return await asyncio.to_thread(reply, points)
 
 
 async def _predict_directly(request: Request) -> Response:
@@ -95,8 +119,8 @@ async def evaluate_model(
     def report(limits: Limits) -> Response:
         warnings: list[str] = []
         dataset = read_labelled(body, query, model, limits, warnings.append)
-        _check_size(model, len(dataset.points), limits)
-        return json_reply(dict(evaluate(model, dataset), warnings=warnings))
+        limits.check_cells(len(dataset.points) * len(model.classes), "scores (rows × classes)")
+        return json_reply(dict(evaluate(model, dataset), model_id=stored.id, warnings=warnings))
 
     return await services.matrices.run(report)
 
@@ -108,33 +132,55 @@ def _is_quick_to_read(body: Body) -> bool:
     return b'"records"' not in bytes(body.content[:256])
 
 
-def is_cheap(model: Model, rows: int) -> bool:
+def is_cheap(model: Model, rows: int, top_k: int | None = None) -> bool:
     """Whether predicting so many rows, and writing the reply, may hold up the event loop."""
-    classes, decision = len(model.classes), model.decision
-    terms = classes**2 / 2
+    classes, decision, problems = len(model.classes), model.decision, model.scheme.n_problems
+    terms = problems
     if isinstance(decision, KernelDecision):
         terms = len(decision.support.rows)
         rows += 20  # a first prediction also prepares the vectors
-    row_nanoseconds = terms * (2 + model.n_features / 8) + 50 * classes + 5 * classes**2
+    writing = 50 * classes + 500 * min(top_k or 0, classes)
+    row_nanoseconds = terms * (2 + model.n_features / 8) + 10 * problems + writing
     return rows * row_nanoseconds < _INLINE_NANOSECONDS
 
 
-def checked_prediction(model: Model, points: Points, limits: Limits) -> Prediction:
-    _check_size(model, len(points), limits)
-    return model.predict(points)
+def checked_prediction(
+    model: Model, points: Points, limits: Limits, top_k: int | None = None
+) -> Prediction:
+    """Predict, unless the result alone would be past the limit. The work is done in blocks."""
+    columns = min(top_k or len(model.classes), len(model.classes))
+    limits.check_cells(len(points) * columns, "scores to give (rows × classes, or rows × top_k)")
+    return model.predict(points, top_k=top_k)
 
 
-def predictions(model: Model, points: Points, limits: Limits, warnings: list[str]) -> Predictions:
-    prediction = checked_prediction(model, points, limits)
+def predictions(
+    model: Model, prediction: Prediction, model_id: str | None, warnings: list[str]
+) -> Predictions:
+    labels, ranked = np.array(model.classes, object), prediction.ranked
     return {
-        "labels": long_array(np.array(model.classes, object)[prediction.codes]),
-        "scores": long_array(prediction.scores),
+        "model_id": model_id,
+        "labels": long_array(labels[prediction.codes]),
+        "scores": long_array(prediction.scores) if ranked is None else None,
         "distances": long_array(prediction.distances),
-        "probabilities": long_array(prediction.probabilities),
+        "probabilities": long_array(prediction.probabilities) if ranked is None else None,
+        "top": None if ranked is None else _top(labels, prediction, ranked),
         "warnings": warnings,
     }
 
 
-def _check_size(model: Model, rows: int, limits: Limits) -> None:
-    classes = len(model.classes)
-    limits.check("max_cells", rows * classes * (classes - 1) // 2, "scores (rows × class pairs)")
+def _top(labels: NDArray[Any], prediction: Prediction, ranked: Indices) -> Any:
+    probabilities = prediction.probabilities
+    if probabilities is None:
+        probabilities = np.broadcast_to(np.array(None), ranked.shape)
+
+    def rows(part: slice) -> list[list[RankedClass]]:
+        columns = labels[ranked[part]], prediction.scores[part], probabilities[part]
+        return [
+            [
+                {"label": label, "score": score, "probability": probability}
+                for label, score, probability in zip(*row, strict=True)
+            ]
+            for row in zip(*(column.tolist() for column in columns), strict=True)
+        ]
+
+    return long_list(range(len(ranked)), 6 * ranked.shape[1], rows)

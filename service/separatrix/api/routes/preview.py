@@ -15,7 +15,7 @@ from separatrix.api.request_schemas import TABLE, training_rows
 from separatrix.api.routes import listings
 from separatrix.api.routes.descriptions import PreviewModel, details
 from separatrix.api.routes.geometry import ViewParameters
-from separatrix.api.routes.predictions import Predictions, predictions
+from separatrix.api.routes.predictions import Predictions, checked_prediction, predictions
 from separatrix.core.model import Model
 from separatrix.geometry.boundary import Boundary, View, boundary
 from separatrix.limits import Limits
@@ -76,5 +76,6 @@ def _frame(model: Model, view: View, to_predict: Order | None, limits: Limits) -
         frame["support_vectors"] = listings.support_vectors(model, slice(_MOST_SUPPORT_VECTORS))
     if to_predict:
         dataset, _ = read_training(to_predict.body, to_predict.query, limits)
-        frame["predictions"] = predictions(model, dataset.points, limits, [])
+        prediction = checked_prediction(model, dataset.points, limits)
+        frame["predictions"] = predictions(model, prediction, None, [])
     return json_reply(frame)

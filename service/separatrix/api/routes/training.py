@@ -19,7 +19,7 @@ from separatrix.api.request_schemas import training_rows
 from separatrix.api.routes.descriptions import ModelDescription, model_reply
 from separatrix.api.routes.jobs import Job, show
 from separatrix.api.services import Services
-from separatrix.documents.document import BareWeights, from_document
+from separatrix.documents.document import BareWeightMatrix, BareWeights, from_document
 from separatrix.documents.schema import ModelDocument
 from separatrix.errors import UnsupportedMediaType
 from separatrix.serialising import to_json
@@ -34,7 +34,11 @@ _RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
 _CREATED = reply_header("Location", "The model's path.") | {"description": "The model, now stored."}
 _ACCEPTED = reply_header("Location", "The job's path.") | {"description": "The job.", "model": Job}
 _DOCUMENT = Accepts(
-    json=[BareWeights, ModelDocument], examples={"weights": {"weights": [0.2, -0.1], "bias": -0.29}}
+    json=[BareWeights, BareWeightMatrix, ModelDocument],
+    examples={
+        "weights": {"weights": [0.2, -0.1], "bias": -0.29},
+        "matrix": {"weights": [[1, 0], [0, 1], [-1, -1]], "bias": [0, 0, 1]},
+    },
 )
 
 IdempotencyKey = Annotated[

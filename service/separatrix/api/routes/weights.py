@@ -1,0 +1,105 @@
+"""A linear model's planes as the API lists them: in full, or by their most telling features."""
+
+from functools import partial
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from separatrix.api.http.queries import OffsetPaging
+from separatrix.api.routes.descriptions import MOST_NUMBERS, label_size, problem_classes
+from separatrix.api.routes.listings import page_items
+from separatrix.core.dataset import Label
+from separatrix.core.decision import LinearDecision
+from separatrix.core.model import Model
+from separatrix.core.points import SparsePoints, dense
+from separatrix.errors import NoWeights
+from separatrix.native.arrays import Vector
+from separatrix.serialising import long_array
+
+
+class WeightParameters(OffsetPaging):
+    top: int | None = Field(
+        None,
+        ge=1,
+        le=MOST_NUMBERS,
+        description="Give each plane's most telling `features`, in place of its `weights`.",
+    )
+
+
+class FeatureWeight(TypedDict):
+    """`index` is the feature's position, from 0."""
+
+    name: str
+    index: int
+    weight: float
+
+
+class PlaneWeights(TypedDict):
+    """f(x) = weights·x + bias, in your units. A positive score means the last of `classes`; a
+    single class there faces all the others.
+    """
+
+    classes: list[Label]
+    bias: float
+    weights: list[float] | None
+    features: list[FeatureWeight] | None
+
+
+class PlanePage(TypedDict):
+    total: int
+    items: list[PlaneWeights]
+
+
+def planes(model: Model, rows: slice, top: int | None) -> PlanePage:
+    decision, total = model.decision, model.scheme.n_problems
+    if not isinstance(decision, LinearDecision):
+        raise NoWeights(
+            "A model with a non-linear kernel has no weights. List its support-vectors, or train "
+            "with kernel=linear."
+        )
+    telling = partial(_most_telling, model, _spreads(model), top) if top else None
+
+    def plane(at: int) -> PlaneWeights:
+        weights = decision.weights[at]
+        return PlaneWeights(
+            classes=problem_classes(model, at),
+            bias=float(decision.biases[at]),
+            weights=None if telling else long_array(dense(model.widen(weights[None]))[0]),
+            features=telling(weights) if telling else None,
+        )
+
+    width = (
+        2 + 2 * label_size(model) + (4 * min(top, model.n_features) if top else model.n_features)
+    )
+    items = page_items(range(total)[rows], width, lambda part: list(map(plane, range(total)[part])))
+    return {"total": total, "items": items}
+
+
+def _spreads(model: Model) -> Vector | float:
+    """What makes weights comparable: 1, unless the features' units differ and so were scaled."""
+    sketch = model.sketch
+    if not (sketch and model.spec) or model.spec.scaling == "none":
+        return 1.0
+    if isinstance(sketch.points, SparsePoints):
+        return 1.0
+    ranges = sketch.highest - sketch.lowest
+    deviations = sketch.points.std(axis=0)
+    # A feature that never varies in the sample is rare: less than one row of the sample has it.
+    return np.asarray(np.where(deviations, deviations, ranges / np.sqrt(2 * len(sketch.points))))
+
+
+def _most_telling(
+    model: Model, spreads: Vector | float, count: int, weights: Vector
+) -> list[FeatureWeight]:
+    """The features that move the score most, largest first. None has a weight of zero."""
+    strengths = np.abs(weights) * spreads
+    best = np.argpartition(-strengths, min(count, len(strengths)) - 1)[:count]
+    best = best[np.lexsort((best, -strengths[best]))]
+    best = best[weights[best] != 0]
+    indices = model.used_features.indices[best] if model.used_features else best
+    names = [model.feature_names[at] if model.feature_names else str(at) for at in indices]
+    return [
+        FeatureWeight(name=name, index=index, weight=weight)
+        for name, index, weight in zip(names, indices.tolist(), weights[best].tolist(), strict=True)
+    ]
