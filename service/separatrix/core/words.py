@@ -1,0 +1,223 @@
+"""Free text as sparse TF-IDF features, made the same way in training and in predicting.
+
+A term's value in a text is (1 + ln count) · idf, where idf = 1 + ln((1 + texts) / (1 + texts that
+have the term)). The words, the pairs and the fragments of a text are then each scaled to a fixed
+length.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from separatrix.core.points import Points, SparsePoints, sparse, stacked
+from separatrix.core.terms import (
+    FRAGMENT,
+    PAIR,
+    UNKNOWN,
+    UNSPACED,
+    WORD,
+    TermIndex,
+    Terms,
+    batches,
+    tokenise,
+)
+from separatrix.native.arrays import Indices, IndicesOut, Offsets, Vector
+from separatrix.native.compiled import compiled
+from separatrix.native.threads import cores
+
+Batch = TypeVar("Batch")
+
+# Each of these has a value for words, for pairs and for fragments.
+MOST_TERMS = (200_000, 200_000, 100_000)
+_FEWEST_TEXTS = np.array([1, 2, 2])
+_LENGTHS = np.array([1.0, 0.7, 1.0])
+
+_SHORT_TEXT = 300
+"""Fragments are used up to this mean length. Longer texts have words enough without them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The terms that one column's features stand for, and their weights."""
+
+    terms: str
+    """Each has a newline after it: first the words, then the pairs, then the fragments."""
+    counts: tuple[int, int, int]
+    """How many there are of each kind."""
+    idf: Vector
+
+    def __len__(self) -> int:
+        return len(self.idf)
+
+    @property
+    def nbytes(self) -> int:
+        """With the index, which is made on first use."""
+        return len(self.terms) + 56 * len(self)
+
+    def features(self, texts: Sequence[str]) -> SparsePoints:
+        return _joined(lambda batch: self._features_of(tokenise(batch)), batches(texts))
+
+    def names(self, features: Indices) -> list[str]:
+        """A fragment has … where its word goes on, and quotes if it is a whole word."""
+        import polars as pl
+
+        kinds = self._kinds(features).tolist()
+        terms = Terms.listed(self.terms, self.counts).listing(features).split("\n")[:-1]
+        names = [_fragment_name(t) if k == FRAGMENT else t for t, k in zip(terms, kinds, strict=True)]
+        unspaced_pair = rf"^([{UNSPACED}]\p{{M}}*) ([{UNSPACED}])"
+        return pl.Series(names, dtype=pl.String).str.replace(unspaced_pair, "$1$2").to_list()
+
+    def for_fold(self, kept: SparsePoints, held_out: SparsePoints) -> tuple[Points, Points]:
+        """Both sets of features as a vocabulary learnt from `kept` alone would make them.
+
+        Dividing by the old idf gives back the counts, to within a factor that scaling removes. So
+        no text is read again, and each term keeps its place.
+        """
+        texts_with = np.bincount(kept.columns, minlength=len(self))
+        known = (texts_with >= _FEWEST_TEXTS.repeat(self.counts)) & (self.idf > 0)
+        factors = np.zeros(len(self))
+        factors[known] = _idf(texts_with[known], len(kept)) / self.idf[known]
+        return self._weighed(kept, factors), self._weighed(held_out, factors)
+
+    def _features_of(self, lines: str) -> SparsePoints:
+        terms = Terms.in_lines(lines, self.counts[FRAGMENT] > 0)
+        features = self._index.find(terms)
+        cells = (terms.lines << 32 | features)[features != UNKNOWN]
+        cells.sort()
+        return self._weighed(SparsePoints(*_tally(cells, lines.count("\n")), len(self)), self.idf)
+
+    def _weighed(self, points: SparsePoints, factors: Vector) -> SparsePoints:
+        return SparsePoints(*_weigh(*points.arrays, factors, self._ends, _LENGTHS), len(self))
+
+    def _kinds(self, features: Indices) -> Indices:
+        return np.searchsorted(self._ends, features, side="right")
+
+    @cached_property
+    def _ends(self) -> Indices:
+        return np.cumsum(self.counts)
+
+    @cached_property
+    def _index(self) -> TermIndex:
+        index = TermIndex()
+        index.add(Terms.listed(self.terms, self.counts))
+        return index
+
+
+def learn_vocabulary(
+    texts: Sequence[str], check_entries: Callable[[int], None]
+) -> tuple[Vocabulary, SparsePoints]:
+    """The vocabulary of the texts, and their features. `check_entries` is told how many numbers
+    those will hold, before they are made."""
+    tokenised = cores.map(tokenise, batches(texts))
+    with_fragments = sum(map(len, tokenised)) <= _SHORT_TEXT * len(texts)
+    terms, texts_with = _distinct_terms(tokenised, with_fragments)
+    chosen = [_commonest(terms, texts_with, kind) for kind in (WORD, PAIR, FRAGMENT)]
+    kept = np.concatenate(chosen)
+    check_entries(int(texts_with[kept].sum()))
+    words, pairs, fragments = map(len, chosen)
+    idf = _idf(texts_with[kept], len(texts))
+    vocabulary = Vocabulary(terms.listing(kept), (words, pairs, fragments), idf)
+    del terms, texts_with
+    return vocabulary, _joined(vocabulary._features_of, tokenised)
+
+
+def _distinct_terms(tokenised: list[str], with_fragments: bool) -> tuple[Terms, Indices]:
+    """Each term where it first occurs, and how many texts have it."""
+    index, firsts, characters, texts = TermIndex(), [], 0, 0
+    tallies = np.zeros(0, np.int64)
+    for lines in tokenised:
+        terms, known = Terms.in_lines(lines, with_fragments), index.size
+        numbers = index.add(terms)
+        if len(tallies) < 2 * index.size:
+            tallies = np.append(tallies, np.zeros(2 * index.size, np.int64))
+        first = _count_texts(numbers, terms.lines + texts, known, tallies)
+        firsts.append(terms.spans[first] + np.array([0, characters, characters, texts], np.uint32))
+        characters, texts = characters + len(lines), texts + lines.count("\n")
+    return Terms.of("".join(tokenised), np.concatenate(firsts)), tallies[: 2 * index.size : 2]
+
+
+def _commonest(terms: Terms, texts_with: Indices, kind: int) -> Indices:
+    common = np.flatnonzero((terms.kinds == kind) & (texts_with >= _FEWEST_TEXTS[kind]))
+    if len(common) <= MOST_TERMS[kind]:
+        return common
+    return np.sort(common[np.argsort(-texts_with[common], kind="stable")[: MOST_TERMS[kind]]])
+
+
+def _idf(texts_with: Indices, texts: int) -> Vector:
+    """Rounded to float32, which halves it in storage."""
+    return (1 + np.log((1 + texts) / (1 + texts_with))).astype(np.float32).astype(np.float64)
+
+
+def _joined(features_of: Callable[[Batch], SparsePoints], parts: list[Batch]) -> SparsePoints:
+    if len(parts) == 1:
+        return features_of(parts[0])
+    return sparse(stacked(cores.map(features_of, parts)))
+
+
+def _fragment_name(term: str) -> str:
+    if term[0] == term[-1] == " ":
+        return f"'{term.strip()}'"
+    return f"…{term}…".replace("… ", "").replace(" …", "")
+
+
+@compiled
+def _count_texts(numbers: Indices, texts: Indices, known: int, tallies: IndicesOut) -> Indices:
+    """Update each term's two `tallies`: how many texts have it, and one past the last of them.
+    Return where the terms that were not `known` first occur."""
+    firsts, count = np.empty(len(numbers), np.int64), 0
+    for at in range(len(numbers)):
+        term = numbers[at]
+        firsts[count] = at
+        count += term == known + count
+        tallies[2 * term] += tallies[2 * term + 1] <= texts[at]
+        tallies[2 * term + 1] = texts[at] + 1
+    return firsts[:count]
+
+
+@compiled
+def _tally(cells: Indices, rows: int) -> tuple[Vector, Offsets, Offsets]:
+    """Sparse rows of 1 + ln count, from sorted cells that are each row · 2³² + column."""
+    values, columns = np.empty(len(cells)), np.empty(len(cells), np.uint32)
+    starts, size, at = np.zeros(rows + 1, np.uint32), 0, 0
+    for row in range(rows):
+        while at < len(cells) and cells[at] >> 32 == row:
+            first = at
+            while at < len(cells) and cells[at] == cells[first]:
+                at += 1
+            values[size] = 1.0 if at - first == 1 else 1 + np.log(at - first)
+            columns[size] = cells[first] & 0xFFFFFFFF
+            size += 1
+        starts[row + 1] = size
+    return values[:size], columns[:size], starts
+
+
+@compiled
+def _weigh(
+    values: Vector,
+    columns: Offsets,
+    starts: Offsets,
+    factors: Vector,
+    ends: Indices,
+    lengths: Vector,
+) -> tuple[Vector, Offsets, Offsets]:
+    """Multiply each column by its factor, drop the zeros, and give each kind of term its length.
+    The columns of a kind stop at its place in `ends`. Values are rounded to float32, as idf is."""
+    new_values, new_columns = np.empty(len(values)), np.empty(len(values), np.uint32)
+    new_starts, size, entry = np.zeros(len(starts), np.uint32), 0, 0
+    for row in range(len(starts) - 1):
+        for kind in range(len(ends)):
+            first, squares = size, 0.0
+            while entry < starts[row + 1] and columns[entry] < ends[kind]:
+                value = values[entry] * factors[columns[entry]]
+                new_values[size], new_columns[size] = value, columns[entry]
+                squares += value * value
+                size += value != 0
+                entry += 1
+            scale = lengths[kind] / np.sqrt(squares)
+            for at in range(first, size):
+                new_values[at] = np.float32(new_values[at] * scale)
+        new_starts[row + 1] = size
+    return new_values[:size], new_columns[:size], new_starts
