@@ -1,12 +1,22 @@
 """How a file's columns became features. A model keeps this to read queries the same way."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from separatrix.errors import (
+    IllConditioned,
+    InvalidData,
+    InvalidSetting,
+    LimitExceeded,
+    NotSeparable,
+)
 from separatrix.native.arrays import Matrix, Vector
+from separatrix.wording import quoted
 
 LARGEST = 1e150
 """The largest magnitude of a coordinate. Sums of squares overflow soon after."""
@@ -17,6 +27,10 @@ DateOrder = Literal["day_first", "month_first"]
 DecimalMark = Literal[".", ","]
 Delimiter = Literal[",", ";", "\t", "|", " "]
 MissingPolicy = Literal["impute", "drop", "error"]
+TableFormat = Literal["csv", "records", "parquet", "xlsx", "arff"]
+UselessKind = Literal["row_numbers", "identifiers", "rare_categories", "empty"]
+Reason = Literal[UselessKind, "not_in_columns", "exclude_columns", "id_column"]
+LabelRule = Literal["label_column", "name", "only_text_column", "only_candidate", "last_column"]
 
 
 class _Strict(BaseModel):
@@ -52,6 +66,7 @@ class TextColumn(_Column):
     kind: Literal["text"] = "text"
     categories: tuple[str, ...] = Field(min_length=1, strict=False)
     respelled: dict[str, str] = Field({}, description="Other spellings met, and their categories.")
+    pooled: Count = Field(0, description="How many more were too rare to get a feature.")
     fill: str = Field(description="Stands in for a missing cell: the commonest category.")
     filled: Count = Field(0, description="How many training cells were filled in.")
 
@@ -62,21 +77,50 @@ class TextColumn(_Column):
         return self
 
 
-Column = Annotated[NumberColumn | DateColumn | TextColumn, Field(discriminator="kind")]
+class WordsColumn(_Column):
+    """Free text: a TF-IDF feature for each word, each pair of words and each fragment of a word
+    in the model's vocabulary."""
+
+    kind: Literal["words"] = "words"
+    words: Count = Field(ge=1)
+    pairs: Count
+    fragments: Count
+
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        return self.words, self.pairs, self.fragments
+
+
+FilledColumn = NumberColumn | DateColumn | TextColumn
+Column = Annotated[FilledColumn | WordsColumn, Field(discriminator="kind")]
 
 
 class IgnoredColumn(_Column):
-    reason: Literal["row_numbers", "identifiers", "empty", "not_in_columns"]
+    reason: Reason
 
 
 class LabelColumn(_Column):
-    chosen_by: Literal["label_column", "name", "only_text_column", "last_column"]
+    chosen_by: LabelRule
+
+
+@contextmanager
+def noting_guess(label: LabelColumn | None) -> Iterator[None]:
+    """Add to any refusal that the label was a guess, since a wrong guess may be its cause."""
+    try:
+        yield
+    except (InvalidData, InvalidSetting, LimitExceeded, NotSeparable, IllConditioned) as error:
+        if label is None or label.chosen_by == "label_column":
+            raise
+        column = quoted(label.name)
+        which = f"the last column, {column}" if label.chosen_by == "last_column" else column
+        note = f"The label was guessed to be {which}. If that is wrong, set label_column."
+        raise type(error)(f"{error.detail} {note}", **error.facts) from None
 
 
 class Encoding(_Strict):
     """Every decision made in reading the training file. What doesn't apply is null or empty."""
 
-    format: Literal["csv", "records", "libsvm", "npy"]
+    format: Literal[TableFormat, "libsvm", "npy"]
     rows: Count = Field(0, description="How many rows were sent, blank ones aside.")
     rows_without_label: Count = Field(0, description="These were skipped.")
     rows_dropped: Count = Field(0, description="Skipped for a missing cell, by `missing=drop`.")
@@ -89,12 +133,12 @@ class Encoding(_Strict):
     title_lines: Count = Field(0, description="Lines passed over above the table.")
     missing: MissingPolicy | None = None
     label_column: LabelColumn | None = None
-    columns: tuple[Column, ...] = Field((), strict=False, description="In the features' order.")
+    columns: tuple[Column, ...] = Field((), strict=False, description="In the features' order, where words come last.")
     ignored_columns: tuple[IgnoredColumn, ...] = Field((), strict=False)
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
-        is_table = self.format in ("csv", "records")
+        is_table = self.format not in ("libsvm", "npy")
         if is_table != bool(self.columns) or is_table != (self.label_column is not None):
             raise ValueError("a table, and only a table, has columns and a label_column")
         if (self.format == "libsvm") != (self.index_base is not None):
@@ -105,7 +149,26 @@ class Encoding(_Strict):
             raise ValueError("the columns' positions must count from 0, each one once")
         if len({column.name for column in self.columns}) < len(self.columns):
             raise ValueError("the columns' names must be distinct")
+        if self.columns != (*self.filled_columns, *self.words_columns):
+            raise ValueError("the columns of words must come last")
         return self
+
+    @property
+    def filled_columns(self) -> list[FilledColumn]:
+        """The columns of numbers, dates and categories, where a missing cell is filled in."""
+        return [column for column in self.columns if column.kind != "words"]
+
+    @property
+    def words_columns(self) -> list[WordsColumn]:
+        return [column for column in self.columns if column.kind == "words"]
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.columns) and self.columns[-1].kind == "words"
+
+    @property
+    def id_column(self) -> IgnoredColumn | None:
+        return next((c for c in self.ignored_columns if c.reason == "id_column"), None)
 
     @property
     def n_features(self) -> int | None:
@@ -120,11 +183,13 @@ class Encoding(_Strict):
 
 
 def width(column: Column) -> int:
-    return len(column.categories) if isinstance(column, TextColumn) else 1
+    if column.kind == "words":
+        return sum(column.counts)
+    return len(column.categories) if column.kind == "text" else 1
 
 
-def feature_names(column: Column) -> list[str]:
-    if isinstance(column, TextColumn):
+def feature_names(column: FilledColumn) -> list[str]:
+    if column.kind == "text":
         return [f"{column.name}={category}" for category in column.categories]
     return [column.name]
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from separatrix.core.columns import LARGEST, Encoding, typical
 from separatrix.core.points import Points, SparsePoints
 from separatrix.core.used_features import UsedFeatures
+from separatrix.core.points import Points, SparsePoints, dense, side_by_side, sparse
+from separatrix.core.words import Vocabulary
 from separatrix.errors import InvalidData
 from separatrix.native.arrays import Indices, Mask, Matrix, Vector
 from separatrix.native.compiled import compiled
@@ -31,6 +35,14 @@ class Dataset:
     """How a file's columns became features."""
     gaps: Mapping[int, Mask] = field(default_factory=dict)
     """The rows that were filled in, by position in `encoding.columns`."""
+    vocabularies: tuple[Vocabulary, ...] = ()
+    """One for each of `encoding.words_columns`."""
+    ids: list[Label | None] | None = None
+    """Each row's cell in the `id_column`, as sent."""
+    sent_cells: Mapping[int, Any] = field(default_factory=dict)
+    """By position in the file, the Polars series of each column that `points` can't give back."""
+    warnings: tuple[str, ...] = ()
+    """What reading skipped, filled in or left out."""
     used_features: UsedFeatures | None = None
     """What `points` were narrowed to."""
 
@@ -53,27 +65,71 @@ class Dataset:
     def as_sent(self, rows: Indices) -> Indices:
         return rows if self.sent_rows is None else self.sent_rows[rows]
 
-    def split(self, kept: Indices, held_out: Indices) -> tuple["Dataset", Points]:
-        """A fold: the rows to train on and the points to test, filled in from `kept` alone."""
-        training = replace(
+    def take(self, rows: Indices) -> "Dataset":
+        """Some of the rows, with their features as they are."""
+        return replace(
             self,
-            points=self.points[kept],
-            codes=self.codes[kept],
-            weights=None if self.weights is None else self.weights[kept],
-            sent_rows=self.as_sent(kept),
-            gaps={column: rows[kept] for column, rows in self.gaps.items()},
+            points=self.points[rows],
+            codes=self.codes[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            sent_rows=self.as_sent(rows),
+            gaps={column: missing[rows] for column, missing in self.gaps.items()},
+            ids=self.ids and [self.ids[row] for row in rows.tolist()],
         )
-        testing = self.points[held_out]
-        if self.encoding and self.gaps:
-            assert not isinstance(training.points, SparsePoints)
-            assert not isinstance(testing, SparsePoints)
-            spans, weights = self.encoding.spans, training.sample_weights
-            for column, missing in training.gaps.items():
-                features = training.points[:, spans[column]]
-                fill = typical(self.encoding.columns[column], features[~missing], weights[~missing])
-                features[missing] = fill
-                testing[self.gaps[column][held_out], spans[column]] = fill
-        return training, testing
+
+    def split(self, kept: Indices, held_out: Indices) -> tuple["Dataset", Points]:
+        """A fold: the rows to train on and the points to test. What fills the missing cells, and
+        the vocabularies, come from `kept` alone. Every feature keeps its place."""
+        training, testing = self.take(kept), self.points[held_out]
+        if not (self.encoding and (self.gaps or self.vocabularies)):
+            return training, testing
+        (filled, *words), (tested, *tested_words) = map(self._parts, (training.points, testing))
+        filled, tested = dense(filled), dense(tested)
+        spans, weights = self.encoding.spans, training.sample_weights
+        for column, missing in training.gaps.items():
+            features = filled[:, spans[column]]
+            fill = typical(self.encoding.columns[column], features[~missing], weights[~missing])
+            features[missing] = fill
+            tested[self.gaps[column][held_out], spans[column]] = fill
+        folds = map(Vocabulary.for_fold, self.vocabularies, map(sparse, words), map(sparse, tested_words))
+        vocabularies, points, tested_points = zip(*folds, strict=True) if words else ((), (), ())
+        points, testing = side_by_side([filled, *points]), side_by_side([tested, *tested_points])
+        return replace(training, points=points, vocabularies=vocabularies), testing
+
+    def cells_of(self, rows: Indices) -> dict[str, list[Any]]:
+        """Those rows' cells by column, in the file's order and without the label: numbers as
+        floats, other cells as the text that was sent, and None for an empty one. Empty unless the
+        rows came from a table."""
+        if not (self.encoding and self.encoding.columns):
+            return {}
+        sent = self.as_sent(rows)
+        cells = {at: series.gather(sent).to_list() for at, series in self.sent_cells.items()}
+        filled, spans = dense(self._parts(self.points[rows])[0]), self.encoding.spans
+        for at, column in enumerate(self.encoding.columns):
+            if column.kind == "number":
+                numbers = filled[:, spans[at].start].astype(object)
+                numbers[self.gaps[at][rows] if at in self.gaps else []] = None
+                cells[column.position] = numbers.tolist()
+        columns = (*self.encoding.columns, *self.encoding.ignored_columns)
+        names = {column.position: column.name for column in columns}
+        return {names[position]: cells[position] for position in sorted(cells)}
+
+    def _parts(self, points: Points) -> list[Points]:
+        """The features of the columns that are not words, and then those of each vocabulary."""
+        if not (self.vocabularies and isinstance(points, SparsePoints)):
+            return [points]
+        widths = [len(vocabulary) for vocabulary in self.vocabularies]
+        ends = np.cumsum([0, points.width - sum(widths), *widths]).tolist()
+        return [_between(points, start, stop) for start, stop in pairwise(ends)]
+
+
+def _between(points: SparsePoints, start: int, stop: int) -> SparsePoints:
+    """The features from `start` up to `stop`."""
+    if stop - start == points.width:
+        return points
+    entries = np.flatnonzero((points.columns >= start) & (points.columns < stop))
+    starts = np.searchsorted(entries, points.starts).astype(np.uint32)
+    return SparsePoints(points.values[entries], points.columns[entries] - start, starts, stop - start)
 
 
 @compiled

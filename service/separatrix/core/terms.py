@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from separatrix.native.arrays import Indices, IndicesOut, Layout, Offsets
 from separatrix.native.compiled import compiled, inlined
+from separatrix.native.threads import cores
 
 WORD, PAIR, FRAGMENT = range(3)
 UNKNOWN = -1
@@ -99,17 +100,17 @@ class TermIndex:
         return numbers
 
 
-def batches(texts: Sequence[str]) -> list[Sequence[str]]:
-    """Runs of texts that are short enough for their terms to stay in the cache."""
+def tokenise(texts: Sequence[str]) -> list[str]:
+    """A line for each text, of its words with a space before and after each. The lines come in
+    batches that are short enough for their terms to stay in the cache."""
     if sum(map(len, texts)) <= _BATCH_CHARACTERS:
-        return [texts]
+        return [_lines(texts)]
     batch_of = np.cumsum([len(text) + 1 for text in texts]) // _BATCH_CHARACTERS
     firsts = np.flatnonzero(np.diff(batch_of, prepend=-1)).tolist()
-    return [texts[start:stop] for start, stop in pairwise([*firsts, len(texts)])]
+    return cores.map(_lines, [texts[start:stop] for start, stop in pairwise([*firsts, None])])
 
 
-def tokenise(texts: Sequence[str]) -> str:
-    """A line for each text, of its words, with a space before and after each."""
+def _lines(texts: Sequence[str]) -> str:
     import polars as pl
 
     folded = pl.Series([_fold(text)[:LONGEST_TEXT] for text in texts], dtype=pl.String)

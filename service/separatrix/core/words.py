@@ -6,9 +6,8 @@ length.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,14 +20,12 @@ from separatrix.core.terms import (
     WORD,
     TermIndex,
     Terms,
-    batches,
     tokenise,
 )
+from separatrix.limits import Limits
 from separatrix.native.arrays import Indices, IndicesOut, Offsets, Vector
 from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
-
-Batch = TypeVar("Batch")
 
 # Each of these has a value for words, for pairs and for fragments.
 MOST_TERMS = (200_000, 200_000, 100_000)
@@ -57,8 +54,8 @@ class Vocabulary:
         """With the index, which is made on first use."""
         return len(self.terms) + 56 * len(self)
 
-    def features(self, texts: Sequence[str]) -> SparsePoints:
-        return _joined(lambda batch: self._features_of(tokenise(batch)), batches(texts))
+    def features(self, texts: Sequence[str], limits: Limits) -> SparsePoints:
+        return self._features(tokenise(texts), limits)
 
     def names(self, features: Indices) -> list[str]:
         """A fragment has … where its word goes on, and quotes if it is a whole word."""
@@ -70,17 +67,30 @@ class Vocabulary:
         unspaced_pair = rf"^([{UNSPACED}]\p{{M}}*) ([{UNSPACED}])"
         return pl.Series(names, dtype=pl.String).str.replace(unspaced_pair, "$1$2").to_list()
 
-    def for_fold(self, kept: SparsePoints, held_out: SparsePoints) -> tuple[Points, Points]:
-        """Both sets of features as a vocabulary learnt from `kept` alone would make them.
+    def for_fold(self, kept: SparsePoints, held_out: SparsePoints) -> tuple["Vocabulary", SparsePoints, SparsePoints]:
+        """The vocabulary of `kept` alone, and both sets of features as it would make them.
 
         Dividing by the old idf gives back the counts, to within a factor that scaling removes. So
-        no text is read again, and each term keeps its place.
+        no text is read again, and each term keeps its place, with an idf of 0 if the fold lacks it.
         """
         texts_with = np.bincount(kept.columns, minlength=len(self))
-        known = (texts_with >= _FEWEST_TEXTS.repeat(self.counts)) & (self.idf > 0)
-        factors = np.zeros(len(self))
-        factors[known] = _idf(texts_with[known], len(kept)) / self.idf[known]
-        return self._weighed(kept, factors), self._weighed(held_out, factors)
+        known = texts_with >= _FEWEST_TEXTS.repeat(self.counts)
+        idf = _idf(texts_with, len(kept)) * known
+        factors = np.divide(idf, self.idf, out=np.zeros(len(self)), where=known)
+        return replace(self, idf=idf), self._weighed(kept, factors), self._weighed(held_out, factors)
+
+    def _features(self, tokenised: list[str], limits: Limits) -> SparsePoints:
+        entries = []
+
+        def within_limits(lines: str) -> SparsePoints:
+            points = self._features_of(lines)
+            entries.append(len(points.values))
+            limits.check_sparse_shape(len(points), len(self), sum(entries))
+            return points
+
+        if len(tokenised) == 1:
+            return within_limits(tokenised[0])
+        return sparse(stacked(cores.map(within_limits, tokenised)))
 
     def _features_of(self, lines: str) -> SparsePoints:
         terms = Terms.in_lines(lines, self.counts[FRAGMENT] > 0)
@@ -106,22 +116,19 @@ class Vocabulary:
         return index
 
 
-def learn_vocabulary(
-    texts: Sequence[str], check_entries: Callable[[int], None]
-) -> tuple[Vocabulary, SparsePoints]:
-    """The vocabulary of the texts, and their features. `check_entries` is told how many numbers
-    those will hold, before they are made."""
-    tokenised = cores.map(tokenise, batches(texts))
+def learn_vocabulary(texts: Sequence[str], limits: Limits) -> tuple[Vocabulary, SparsePoints]:
+    """The vocabulary of the texts, and their features."""
+    tokenised = tokenise(texts)
     with_fragments = sum(map(len, tokenised)) <= _SHORT_TEXT * len(texts)
     terms, texts_with = _distinct_terms(tokenised, with_fragments)
     chosen = [_commonest(terms, texts_with, kind) for kind in (WORD, PAIR, FRAGMENT)]
     kept = np.concatenate(chosen)
-    check_entries(int(texts_with[kept].sum()))
+    limits.check_sparse_shape(len(texts), len(kept), int(texts_with[kept].sum()))
     words, pairs, fragments = map(len, chosen)
     idf = _idf(texts_with[kept], len(texts))
     vocabulary = Vocabulary(terms.listing(kept), (words, pairs, fragments), idf)
     del terms, texts_with
-    return vocabulary, _joined(vocabulary._features_of, tokenised)
+    return vocabulary, vocabulary._features(tokenised, limits)
 
 
 def _distinct_terms(tokenised: list[str], with_fragments: bool) -> tuple[Terms, Indices]:
@@ -149,12 +156,6 @@ def _commonest(terms: Terms, texts_with: Indices, kind: int) -> Indices:
 def _idf(texts_with: Indices, texts: int) -> Vector:
     """Rounded to float32, which halves it in storage."""
     return (1 + np.log((1 + texts) / (1 + texts_with))).astype(np.float32).astype(np.float64)
-
-
-def _joined(features_of: Callable[[Batch], SparsePoints], parts: list[Batch]) -> SparsePoints:
-    if len(parts) == 1:
-        return features_of(parts[0])
-    return sparse(stacked(cores.map(features_of, parts)))
 
 
 def _fragment_name(term: str) -> str:

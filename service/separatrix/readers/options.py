@@ -26,8 +26,15 @@ class ReadingOptions(BaseModel):
     columns: list[str | int] | None = Field(
         None, min_length=1, description="Train on these columns alone, in this order."
     )
+    exclude_columns: list[str | int] | None = Field(None, description="Leave these columns out.")
+    id_column: str | int | None = Field(
+        None, description="A column of IDs, which is no feature and comes back with the results."
+    )
     text_columns: list[str | int] | None = Field(
-        None, description="Columns to take as categories, whatever they look like."
+        None, description="Columns to take as categories, whatever they look like, unless they hold messages."
+    )
+    free_text_columns: list[str | int] | None = Field(
+        None, description="Read these columns as words, and no others. By default they are guessed."
     )
     missing: MissingPolicy | None = Field(
         None, description="What to do about a missing cell; `impute` by default."
@@ -43,10 +50,11 @@ class ReadingOptions(BaseModel):
 
 NO_OPTIONS = ReadingOptions()
 SPEC_SETTINGS = {*SvmSpec.model_fields, *PerceptronSpec.model_fields}
-_TRAINING_ONLY = {"columns", "text_columns", "feature_names"}
+_COLUMN_LISTS = {"columns", "exclude_columns", "text_columns", "free_text_columns"}
+_TRAINING_ONLY = {*_COLUMN_LISTS, "feature_names"}
 QUERY_OPTIONS = set(ReadingOptions.model_fields) - _TRAINING_ONLY
 
-_TABLE = {"label_column", "columns", "text_columns", "missing", "decimal", "date_order", "charset"}
+_TABLE = {*_COLUMN_LISTS, "label_column", "id_column", "missing", "decimal", "date_order", "charset"}
 APPLICABLE = {
     "points": {"feature_names", "charset"},
     "records": _TABLE,
@@ -54,8 +62,8 @@ APPLICABLE = {
     "libsvm": {"index_base", "feature_names", "charset"},
     "npy": {"feature_names"},
 }
-_TEXT_SETTINGS = {"name", "label_column", "decimal", "charset"}
-_LIST_SETTINGS = {"columns", "text_columns", "feature_names"}
+_TEXT_SETTINGS = {"name", "label_column", "id_column", "decimal", "charset"}
+_LIST_SETTINGS = {*_COLUMN_LISTS, "feature_names"}
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 _SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)
 _OPTIONS = TypeAdapter(ReadingOptions)
@@ -127,7 +135,7 @@ def _from_query(name: str, text: str) -> Any:
         except MalformedBody as error:
             raise InvalidSetting(f"{quoted(name)} must be JSON text. {error.detail}") from None
     if name in _LIST_SETTINGS:
-        return text.split(",")
+        return text.split(",") if text else []
     for convert in (int, float):
         try:
             return convert(text)

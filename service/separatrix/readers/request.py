@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from separatrix.core.columns import UselessKind
+from separatrix.core.dataset import Label
 from separatrix.core.model import Model
 from separatrix.limits import Limits
 from separatrix.native.arrays import Indices, Matrix
@@ -13,7 +15,7 @@ from separatrix.readers.labels import Labels
 from separatrix.readers.options import ReadingOptions
 
 Warn = Callable[[str], None]
-Kind = Literal["number", "date", "text", "row_numbers", "identifiers", "empty"]
+Kind = Literal["number", "date", "text", "words", UselessKind]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +34,13 @@ class QueryRows(NamedTuple):
     points: Matrix
     labels: Labels | None = None
     sent_rows: Indices | None = None
+    ids: list[Label | None] | None = None
+    """The cells of the ID column, as sent, if the rows came with one."""
 
 
 class ColumnSummary(BaseModel):
     name: str = Field(description="As `label_column` and `columns` take it.")
-    kind: Kind = Field(description="Only `number`, `date` and `text` are used by default.")
+    kind: Kind = Field(description="Only `number`, `date`, `text` and `words` are used by default.")
     distinct: int = Field(description="How many different values it holds.")
 
 

@@ -1,9 +1,10 @@
 """Columns of text: as categories, and as labels."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,10 @@ import numpy as np
 from separatrix.core.dataset import Label
 from separatrix.errors import InvalidData
 from separatrix.limits import Limits
-from separatrix.native.arrays import Indices
+from separatrix.native.arrays import Indices, Mask
 from separatrix.readers.labels import Labels, refuse_too_many, sorted_labels
-from separatrix.readers.tables.series import MISSING, Coded, cleaned
-from separatrix.readers.tables.spelling import MISSING_TEXT, category_key
+from separatrix.readers.tables.series import MISSING, Coded, matching
+from separatrix.readers.tables.spelling import MISSING_TEXT, category_key, folded
 from separatrix.readers.tables.table import Cells, refuse_nested
 from separatrix.wording import quoted
 
@@ -25,6 +26,41 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,100}").fullmatch
 _DECIMAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?").fullmatch
 _ZERO_PADDED = re.compile(r"0[0-9]+").fullmatch
 _BOOLEANS = {"true": True, "false": False}
+_FEW_CATEGORIES = 20
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+
+
+def as_categories(cells: Cells, missing: Collection[str] | None = None) -> Coded:
+    """The column's texts, without those that mark a cell as `missing`.
+
+    By default those are NA and the like, unless the column is declared to be categories. Among
+    codes such as EU and APAC, NA is a code too.
+    """
+    coded = cells.coded
+    if missing is None and cells.categorical:
+        return coded
+    marks = coded.texts.is_in(list(MISSING_TEXT if missing is None else missing)).to_numpy()
+    if missing is None and marks.any() and not marks.all():
+        others = coded.texts.filter(~marks)
+        if matching(others, "^[A-Z]{2,5}$").all() and not matching(others, "^(YES|TRUE)$").any():
+            marks = marks & (coded.texts != "NA").to_numpy()
+    return coded.keeping(~marks)
+
+
+def missing_marks(known: Collection[Label]) -> list[str]:
+    """What marks a missing cell in a query: never one of a model's classes or categories."""
+    return [mark for mark in MISSING_TEXT if mark not in known]
+
+
+def common_categories(counts: Indices, rows: int) -> Mask:
+    """Which categories have rows enough to get a feature. A column of a few keeps them all."""
+    common = counts >= min(10, math.isqrt(rows) // 5)
+    if len(counts) <= _FEW_CATEGORIES:
+        return np.full(len(counts), common.any())
+    common &= counts > 1
+    if 2 * counts[common].sum() < counts.sum():  # as with surnames, the rest are common by chance
+        common &= counts >= counts.sum() / 100
+    return common
 
 
 class Categories(NamedTuple):
@@ -65,10 +101,8 @@ class LabelCells(NamedTuple):
         if cells.json_types == {str}:  # JSON has null for a missing label, so NA is a class
             coded = Coded.of(cells.strings)
             return cls(cells, coded.keeping((coded.texts != "").to_numpy()))
-        gaps = [gap for gap in MISSING_TEXT if not gap or gap not in known]
-        if len(gaps) < len(MISSING_TEXT):
-            return cls(cells, Coded.of(cleaned(cells.strings, gaps)))
-        return cls(cells, cells.coded())
+        missing = missing_marks(known)
+        return cls(cells, as_categories(cells, missing if len(missing) < len(MISSING_TEXT) else None))
 
 
 def read_label_cells(
@@ -99,10 +133,20 @@ def read_label_cells(
     return sorted_labels(values, codes, place, limits)
 
 
-def is_identifier(coded: Coded) -> bool:
-    """Whether nearly every cell differs, so that the column says nothing about another row."""
-    count, distinct = np.count_nonzero(coded.codes != MISSING), len(coded.texts)
-    return bool(count > 2 and (distinct > 0.9 * count or distinct > max(100, count / 2)))
+def refuse_summary_row(columns: Sequence[Cells]) -> None:
+    """A spreadsheet's last row may add up the others, and say so in one of `columns`."""
+    for cells in columns:
+        if cells.categorical or cells.plain_numbers is not None:
+            continue
+        if folded(last := cells.strings[-1] or "") not in _SUMMARIES:
+            continue
+        coded = as_categories(cells)
+        if len(coded.texts) > 2 and coded.counts()[coded.codes[-1]] == 1:
+            raise InvalidData(
+                f"{quoted(last)} at {cells.place(len(coded.codes) - 1)} looks like a summary of "
+                "the rows above it. Remove that row; or, if it is data, list the column in "
+                "text_columns."
+            )
 
 
 def _json_labels(cells: Cells, spellings: list[str]) -> Sequence[Label]:

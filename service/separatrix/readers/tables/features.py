@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from separatrix.core.columns import Column, MissingPolicy, TextColumn, width
-from separatrix.core.dataset import check_points
-from separatrix.errors import InvalidData
+from separatrix.core.columns import FilledColumn, MissingPolicy, TextColumn, width
+from separatrix.core.dataset import Label, check_points
+from separatrix.core.terms import LONGEST_TEXT
+from separatrix.errors import InvalidData, LimitExceeded
 from separatrix.limits import Limits
 from separatrix.native.arrays import Indices, Mask, Matrix, Vector
 from separatrix.native.threads import cores
 from separatrix.readers.tables.categories import LabelCells
 from separatrix.readers.tables.series import MISSING
-from separatrix.readers.tables.table import Cells
+from separatrix.readers.tables.table import Cells, refuse_nested
+from separatrix.wording import counted, listed
 
 _BLOCK_CELLS = 2**19
 
@@ -45,13 +47,44 @@ def usable_rows(
     return None if kept.all() else np.flatnonzero(kept), unlabelled
 
 
+def skipped_and_filled(unlabelled: int, dropped: int, filled: Mapping[str, int]) -> list[str]:
+    """Warnings of the rows that were skipped, and of the cells `filled` in each named column."""
+    skipped = {"without a label": unlabelled, "with a missing cell": dropped}
+    warnings = [f"Skipped {counted(rows, 'row')} {why}." for why, rows in skipped.items() if rows]
+    if names := [name for name in filled if filled[name]]:
+        cells = counted(sum(filled.values()), "missing cell")
+        warnings.append(f"Filled in {cells} from the training rows, in {listed(names, 10)}.")
+    return warnings
+
+
+def read_texts(cells: Cells, rows: Indices | None) -> list[str]:
+    """A column of free text, where a missing cell is an empty text."""
+    sent = cells.strings.to_list()
+    texts = [text or "" for text in (sent if rows is None else map(sent.__getitem__, rows))]
+    longest = max(texts, key=len)
+    if len(longest) > LONGEST_TEXT:
+        raise LimitExceeded(
+            f"The text at {cells.place(sent.index(longest))} has {len(longest):,} characters, and "
+            f"the limit is {LONGEST_TEXT:,}. Shorten it."
+        )
+    return texts
+
+
+def read_ids(cells: Cells, rows: Indices | None) -> list[Label | None]:
+    """As they were sent: text from a file of text, and numbers where cells have types."""
+    refuse_nested([cells])
+    values = cells.load() if cells.json_types else cells.strings
+    ids = (values if rows is None else values.gather(rows)).to_list()
+    return [cell and int(cell) for cell in ids] if cells.json_types == {int} else ids
+
+
 def check_numbers(cells: Cells, numbers: Vector, gap: Mask) -> None:
     known = np.where(gap, 0, numbers) if gap.any() else numbers
     check_points(known.reshape(-1, 1), lambda row, _: cells.place(row))
 
 
 def assemble(
-    columns: Sequence[Column], values: Sequence[Vector | Indices], limits: Limits
+    columns: Sequence[FilledColumn], values: Sequence[Vector | Indices], limits: Limits
 ) -> Matrix:
     """The columns side by side, with their gaps filled in and their categories one-hot."""
     rows, features = len(values[0]), sum(map(width, columns))

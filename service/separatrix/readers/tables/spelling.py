@@ -32,6 +32,9 @@ _AFTER = (
 AMOUNT = rf"{QUANTITY}|^{_BEFORE}?{_CURRENCY}?({_NUMBER}|\d\d?(,\d\d)+,\d{{3}}){_AFTER}?$"
 """Also 12kg and <0.5. One cell shows little, since 100m may be a heading and >50K a class."""
 
+BOUND = r"^(\d+ ?[+]|([<>]=?|[≤≥]) ?\d+|\d+ ?- ?\d+)$"
+"""A level of a count that stands for several: 3+, >5 or 2-4."""
+
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}[.]?"
 _YEAR = r"(\d{4}|\d\d)"
 _DAY = "|".join(

@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 import polars as pl
 
-from separatrix.core.columns import DecimalMark, Delimiter
+from separatrix.core.columns import DecimalMark, Delimiter, TableFormat
 from separatrix.errors import InvalidData, InvalidSetting
 from separatrix.native.arrays import Vector
 from separatrix.readers.tables.series import MISSING, Coded, cast_numbers, cleaned, matching
@@ -43,7 +43,7 @@ class Cells:
     json_types: frozenset[type] = frozenset()
     """For cells that came with types, as in JSON and Parquet. Any number may count as a float."""
     categorical: bool = False
-    """Whether the file declares the column to be categories, whatever they look like."""
+    """Whether the file or `text_columns` declares it to be categories, whatever they look like."""
     nested_row: int | None = None
     """The first record that holds a list or an object here. The column is then of no use."""
 
@@ -76,19 +76,12 @@ class Cells:
         """To read numbers or dates from. It is null where a cell is missing."""
         return cleaned(self.strings, MISSING_NUMBER)
 
-    def coded(self, keep_na: bool | None = None) -> Coded:
-        """As categories. NA is one if a model says so, or else among country codes."""
-        texts, codes = self._coded_with_na
-        is_na = (texts == "NA").to_numpy()
-        if keep_na is None and is_na.any():
-            keep_na = _are_country_codes(texts.filter(~is_na))
-        return Coded(texts, codes) if keep_na else Coded(texts, codes).keeping(~is_na)
-
     @_Once
-    def _coded_with_na(self) -> Coded:
-        """Only the different cells are cleaned, and they are usually few."""
+    def coded(self) -> Coded:
+        """As categories, where only an empty cell is missing. Just the different cells are
+        cleaned, and they are usually few."""
         as_sent = Coded.of(self.strings)
-        texts, codes = Coded.of(cleaned(as_sent.texts, [m for m in MISSING_TEXT if m != "NA"]))
+        texts, codes = Coded.of(cleaned(as_sent.texts, [""]))
         return Coded(texts, np.append(codes, MISSING)[as_sent.codes])
 
     def refusal(self, faulty: pl.Series, cause: str) -> InvalidData:
@@ -99,7 +92,7 @@ class Cells:
 
 @dataclass(eq=False)
 class Table:
-    format: Literal["csv", "records"]
+    format: TableFormat
     columns: list[Cells]
     rows: int
     header: bool = True
@@ -138,6 +131,9 @@ class Table:
             f"{self.listing} Positions count from 0."
         )
 
+    def find_stated(self, reference: str | int | None, setting: str) -> Cells | None:
+        return None if reference is None else self.find(reference, setting)
+
     def find_all(self, references: list[str | int] | None, setting: str) -> list[Cells]:
         return [self.find(reference, setting) for reference in references or ()]
 
@@ -154,10 +150,5 @@ def refuse_nested(used: Iterable[Cells]) -> None:
         if cells.nested_row is not None:
             raise InvalidData(
                 f"{cells.place(cells.nested_row)} is a list or an object. Send a number, a "
-                "string, a boolean or null; or leave the column out of `columns`."
+                "string, a boolean or null; or list the column in exclude_columns."
             )
-
-
-def _are_country_codes(text: pl.Series) -> bool:
-    """Among these, NA is Namibia or North America."""
-    return len(text) > 0 and matching(text, "^[A-Z]{2}$").all()

@@ -1,124 +1,136 @@
 """A table to a `Dataset`, with an `Encoding` that records each decision."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 
 import numpy as np
+import polars as pl
 
 from separatrix.core import columns as encoded
-from separatrix.core.columns import Column, DateColumn, NumberColumn, TextColumn
+from separatrix.core.columns import DateColumn, FilledColumn, NumberColumn, TextColumn, WordsColumn
 from separatrix.core.dataset import Dataset
+from separatrix.core.points import Points, SparsePoints, side_by_side
+from separatrix.core.words import Vocabulary, learn_vocabulary
 from separatrix.errors import InvalidData, InvalidSetting, LimitExceeded
 from separatrix.limits import Limits
 from separatrix.native.arrays import Indices, Vector
 from separatrix.native.threads import cores
 from separatrix.readers.options import ReadingOptions, checked_names
-from separatrix.readers.request import Kind
-from separatrix.readers.tables.categories import (
-    LabelCells,
-    category_codes,
-    find_categories,
-    read_label_cells,
-)
+from separatrix.readers.tables import categories, features
 from separatrix.readers.tables.dates import Dates, read_dates
-from separatrix.readers.tables.features import assemble, check_numbers, gaps_in, usable_rows
+from separatrix.readers.tables.label import check_classes, refuse_unclear_marks
 from separatrix.readers.tables.numbers import read_numbers
-from separatrix.readers.tables.roles import choose_label, column_kinds, refuse_summary_row
-from separatrix.readers.tables.table import Cells, Table, refuse_nested
-from separatrix.wording import quoted
+from separatrix.readers.tables.roles import Survey
+from separatrix.readers.tables.series import Coded
+from separatrix.readers.tables.table import Cells, Table
+from separatrix.wording import listed, quoted
+
+_NEVER_KEPT = ("exclude_columns", "not_in_columns", "empty")
+"""The cells of columns that are left out for these reasons don't go with the rows."""
 
 
 def training_set(
     table: Table, options: ReadingOptions, limits: Limits, weights: Vector | None
 ) -> Dataset:
     """`weights` has one for each row of the table, and weighs what fills the missing cells."""
-    refuse_nested(table.find_all(options.columns, "columns") or table.columns)
-    kinds = column_kinds(table, options)
-    label_column = choose_label(table, kinds, options)
-    label = table.columns[label_column.position]
-    used = _feature_columns(table, kinds, label, options)
-    _apply_names(table, used, options.feature_names)
+    survey = Survey(table, options)
+    label_column = survey.label()
+    with encoded.noting_guess(label_column):
+        return _encode(survey, label_column, limits, weights)
 
-    numeric = [cells for cells in used if used[cells] == "number"]
+
+def _encode(
+    survey: Survey, label_column: encoded.LabelColumn, limits: Limits, weights: Vector | None
+) -> Dataset:
+    table, options = survey.table, survey.options
+    label = categories.LabelCells.of(table.columns[label_column.position])
+    roles = survey.roles(label.cells)
+    kinds = roles.features
+    _apply_names(table, kinds, options.feature_names)
+
+    # 1. Read the cells that may be missing.
+    filled = [cells for cells in kinds if kinds[cells] != "words"]
+    numeric = [cells for cells in filled if kinds[cells] == "number"]
     numbers = read_numbers(numeric, options.decimal)
-    dates = {c: read_dates(c, options.date_order) for c in used if used[c] == "date"}
+    dates = {c: read_dates(c, options.date_order) for c in filled if kinds[c] == "date"}
     values = dict(zip(numeric, numbers.columns, strict=True)) | {c: dates[c].days for c in dates}
-    gaps = {c: gaps_in(values[c] if c in values else c.coded().codes) for c in used}
+    coded = {cells: categories.as_categories(cells) for cells in filled if cells not in values}
+    gaps = {c: features.gaps_in(values[c] if c in values else coded[c].codes) for c in filled}
     for cells in numeric:
-        check_numbers(cells, values[cells], gaps[cells])
+        features.check_numbers(cells, values[cells], gaps[cells])
 
+    # 2. Choose the rows, and read their labels.
     missing = options.missing or "impute"
-    label_cells = LabelCells.of(label)
-    rows, unlabelled = usable_rows(table.rows, label_cells, gaps, missing)
-    as_text = table.find_all(options.text_columns, "text_columns")
+    if options.missing is None:
+        refuse_unclear_marks(label)
+    rows, unlabelled = features.usable_rows(table.rows, label, gaps, missing)
+    count, kept = (table.rows, slice(None)) if rows is None else (len(rows), rows)
     if rows is None or rows[-1] == table.rows - 1:
-        refuse_summary_row(c for c in (label, table.columns[0]) if c not in as_text)
-    labels = read_label_cells(label_cells, rows, label in as_text, limits)
-    if weights is not None and rows is not None:
-        weights = weights[rows]
+        categories.refuse_summary_row([label.cells, table.columns[0]])
+    as_text = label.cells in table.find_all(options.text_columns, "text_columns")
+    labels = categories.read_label_cells(label, rows, as_text, limits)
+    check_classes(labels, label_column, table)
+    weights = None if weights is None else weights[kept]
 
-    def fit(cells: Cells) -> tuple[Column, Vector | Indices]:
-        if cells not in values:
-            return _fit_text(cells, rows, weights, limits)
-        kept = values[cells] if rows is None else values[cells][rows]
-        return _fit_numbers(cells, kept, weights, dates.get(cells)), kept
+    # 3. Learn each column's encoding from those rows.
+    def fit(cells: Cells) -> tuple[FilledColumn, Vector | Indices]:
+        if cells in coded:
+            return _fit_text(cells, coded[cells].only(rows), weights, limits)
+        known = values[cells][kept]
+        return _fit_numbers(cells, known, weights, dates.get(cells)), known
 
-    columns, cells_kept = zip(*cores.map(fit, list(used)), strict=True)
-    points = assemble(columns, cells_kept, limits)
+    fitted = cores.map(fit, filled)
+    columns, cells_kept = [column for column, _ in fitted], [cells for _, cells in fitted]
+    parts: list[Points] = [features.assemble(columns, cells_kept, limits)] if filled else []
+    words = [_fit_words(cells, rows, limits) for cells in kinds if kinds[cells] == "words"]
     encoding = encoded.Encoding(
         format=table.format,
         rows=table.rows,
         rows_without_label=unlabelled,
-        rows_dropped=table.rows - unlabelled - len(points),
+        rows_dropped=table.rows - unlabelled - count,
         delimiter=table.delimiter,
         decimal=numbers.decimal,
         header=table.header,
         title_lines=table.title_lines,
         missing=missing,
         label_column=label_column,
-        columns=columns,
-        ignored_columns=_ignored(kinds, {label, *used}),
+        columns=(*columns, *(column for column, _, _ in words)),
+        ignored_columns=roles.ignored_columns,
     )
-    named = table.header or options.feature_names or points.shape[1] > len(columns)
     names = tuple(name for column in columns for name in encoded.feature_names(column))
+    named = not words and (table.header or options.feature_names or len(names) > len(columns))
+    shown = [c for c in (*kinds, *roles.ignored) if kinds.get(c) != "number"]
     return Dataset(
-        points,
+        side_by_side([*parts, *(points for _, _, points in words)]),
         *labels,
         weights=weights,
         sent_rows=rows,
         feature_names=names if named else None,
         encoding=encoding,
-        gaps={at: gaps_in(cells_kept[at]) for at, column in enumerate(columns) if column.filled},
+        gaps={at: features.gaps_in(cells_kept[at]) for at, c in enumerate(columns) if c.filled},
+        vocabularies=tuple(vocabulary for _, vocabulary, _ in words),
+        ids=features.read_ids(survey.ids, rows) if survey.ids else None,
+        sent_cells={
+            c.position: _as_sent(c) for c in shown if roles.ignored.get(c) not in _NEVER_KEPT
+        },
+        warnings=(*table.warnings, *roles.warnings, *_warnings(encoding)),
     )
 
 
-def _feature_columns(
-    table: Table, kinds: Mapping[Cells, Kind], label: Cells, options: ReadingOptions
-) -> dict[Cells, Kind]:
-    used: dict[Cells, Kind] = {}
-    for cells in table.find_all(options.columns, "columns"):
-        if cells in used:
-            raise InvalidSetting(f"columns has {quoted(cells.name)} twice. List each column once.")
-        if kinds[cells] in ("row_numbers", "identifiers"):  # asked for by name, so kept
-            used[cells] = "text" if cells.plain_numbers is None else "number"
-        else:
-            used[cells] = kinds[cells]
-    used = {
-        cells: kind
-        for cells, kind in (used or kinds).items()
-        if cells is not label and kind in ("number", "date", "text")
-    }
-    if not used:
-        raise InvalidData(
-            f"No column is left to learn from, with {quoted(label.name)} as the label and without "
-            f"empty columns, row numbers and identifiers. {table.listing} If that is not how the "
-            "file is laid out, set delimiter or label_column."
-        )
-    for cells in used:
-        table.named(cells.name)  # refuses a name that a query couldn't tell from another
-    return used
+def _as_sent(cells: Cells) -> pl.Series:
+    if cells.plain_numbers is None or cells.categorical:
+        return cells.strings
+    return pl.Series(cells.plain_numbers, nan_to_null=True)
 
 
-def _apply_names(table: Table, used: Mapping[Cells, Kind], names: list[str] | None) -> None:
+def _warnings(encoding: encoded.Encoding) -> list[str]:
+    filled = {column.name: column.filled for column in encoding.filled_columns}
+    told = features.skipped_and_filled(encoding.rows_without_label, encoding.rows_dropped, filled)
+    if pooled := [c.name for c in encoding.columns if c.kind == "text" and c.pooled]:
+        told.append(f"Pooled the rare categories of {listed(pooled, 10)}, which set no feature.")
+    return told
+
+
+def _apply_names(table: Table, used: Collection[Cells], names: list[str] | None) -> None:
     if names is not None and table.header:
         raise InvalidSetting("feature_names does not apply to a table with a header. Leave it out.")
     if names is not None:
@@ -128,8 +140,8 @@ def _apply_names(table: Table, used: Mapping[Cells, Kind], names: list[str] | No
 
 def _fit_numbers(
     cells: Cells, numbers: Vector, weights: Vector | None, dates: Dates | None
-) -> Column:
-    gap = gaps_in(numbers)
+) -> FilledColumn:
+    gap = features.gaps_in(numbers)
     known = numbers[~gap] if gap.any() else numbers
     fill = encoded.mean_of(known, None if weights is None else weights[~gap])
     name, position, filled = cells.name, cells.position, len(numbers) - len(known)
@@ -140,39 +152,39 @@ def _fit_numbers(
 
 
 def _fit_text(
-    cells: Cells, rows: Indices | None, weights: Vector | None, limits: Limits
+    cells: Cells, coded: Coded, weights: Vector | None, limits: Limits
 ) -> tuple[TextColumn, Indices]:
-    coded = cells.coded().only(rows)
-    distinct = len(coded.texts)
+    common = categories.common_categories(coded.counts(), len(coded.codes))
+    featured = coded.keeping(common) if common.any() else coded
+    distinct = len(featured.texts)
     if distinct > limits.max_features or distinct * len(coded.codes) > limits.max_cells:
         raise LimitExceeded(
             f"Column {quoted(cells.name)} has {distinct:,} different texts, and a feature for each "
-            "would pass the limit on features or cells. Leave it out by listing the others in "
-            "columns."
+            "would pass the limit on features or cells. List it in exclude_columns."
         )
-    names, respelled = find_categories(coded)
+    names, respelled = categories.find_categories(featured)
     names = names or ("",)  # its only cells were in skipped rows
-    codes = category_codes(coded, names)
+    codes = categories.category_codes(coded, names)
     column = TextColumn(
         name=cells.name,
         position=cells.position,
         categories=names,
         respelled=respelled,
-        fill=names[np.bincount(codes + 1, weights, minlength=2)[1:].argmax()],
-        filled=int(gaps_in(codes).sum()),
+        pooled=len(coded.texts) - distinct,
+        fill=names[np.bincount(codes + 2, weights, minlength=3)[2:].argmax()],
+        filled=int(features.gaps_in(codes).sum()),
     )
     return column, codes
 
 
-def _ignored(kinds: Mapping[Cells, Kind], used: set[Cells]) -> tuple[encoded.IgnoredColumn, ...]:
-    return tuple(
-        encoded.IgnoredColumn(
-            name=cells.name,
-            position=cells.position,
-            reason="not_in_columns"
-            if kind == "number" or kind == "date" or kind == "text"
-            else kind,
-        )
-        for cells, kind in kinds.items()
-        if cells not in used
+def _fit_words(
+    cells: Cells, rows: Indices | None, limits: Limits
+) -> tuple[WordsColumn, Vocabulary, SparsePoints]:
+    vocabulary, points = learn_vocabulary(features.read_texts(cells, rows), limits)
+    words, pairs, fragments = vocabulary.counts
+    if not words:
+        raise InvalidData(f"Column {quoted(cells.name)} has no words. List it in exclude_columns.")
+    column = WordsColumn(
+        name=cells.name, position=cells.position, words=words, pairs=pairs, fragments=fragments
     )
+    return column, vocabulary, points

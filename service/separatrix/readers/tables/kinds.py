@@ -1,0 +1,194 @@
+"""What each column of a table holds: numbers, dates, categories, messages or nothing of use."""
+
+import re
+from collections.abc import Container
+
+import numpy as np
+import polars as pl
+
+from separatrix.core.terms import UNSPACED
+from separatrix.native.arrays import Vector
+from separatrix.native.threads import cores
+from separatrix.readers.options import ReadingOptions
+from separatrix.readers.request import Kind
+from separatrix.readers.tables.categories import as_categories, common_categories
+from separatrix.readers.tables.series import PROBE, cleaned, matching, true_count
+from separatrix.readers.tables.spelling import AMOUNT, BOUND, DATE, MISSING_NUMBER, QUANTITY
+from separatrix.readers.tables.table import Cells, Table
+
+USABLE = ("number", "date", "text", "words")
+
+# What pandas and readr call a first column that had no name, each time that it is saved again.
+_ONCE_UNNAMED = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1").fullmatch
+# A name only settles what a short or scattered column leaves in doubt.
+_ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)").fullmatch
+_COUNTER_NAME = re.compile(r"(?i:index|row[ _]?(names|number)?|n[or][.]?)").fullmatch
+_VOTERS = 2000
+_FEW_LEVELS = 15
+
+
+def column_kinds(table: Table, options: ReadingOptions, set_aside: Container[Cells]) -> dict[Cells, Kind]:
+    """Also marks the columns in `text_columns` as categorical."""
+    for cells in table.find_all(options.text_columns, "text_columns"):
+        cells.categorical = True
+    free_text = table.find_all(options.free_text_columns, "free_text_columns")
+    may_guess = options.free_text_columns is None
+
+    def judge(part: slice) -> list[Kind]:
+        return ["words" if c in free_text else _kind(c, table, may_guess) for c in table.columns[part]]
+
+    parts = cores.split(judge, len(table.columns), 30 * table.rows)
+    kinds = dict(zip(table.columns, (kind for part in parts for kind in part), strict=True))
+    usable = [cells for cells in kinds if kinds[cells] in USABLE and cells not in set_aside]
+    if may_guess and len(usable) <= 2 and all(kinds[cells] != "words" for cells in usable):
+        # With a label and nothing else, shorter texts pass for messages.
+        texts = [c for c in kinds if kinds[c] in ("text", "identifiers", "rare_categories")]
+        for cells in sorted(texts, key=lambda cells: -cells.strings.n_unique()):
+            if cells not in set_aside and len({cells, *usable}) == 2 and _are_messages(cells, fewest_words=1.5):
+                return kinds | {cells: "words"}
+    return kinds
+
+
+def is_saved_index(cells: Cells, table: Table) -> bool:
+    """Whether these are the row numbers that pandas and R write, under no name of their own."""
+    unnamed = _ONCE_UNNAMED(cells.heading) or (cells.position == 0 and cells.heading in ("", "#"))
+    return bool(table.header and unnamed) and are_whole(cells.plain_numbers)
+
+
+def is_named_as_id(cells: Cells) -> bool:
+    return bool(_ID_NAME(cells.heading) or _COUNTER_NAME(cells.heading))
+
+
+def are_whole(numbers: Vector | None) -> bool:
+    """Missing ones aside."""
+    return numbers is not None and not any((part % 1 > 0).any() for part in (numbers[:PROBE], numbers))
+
+
+def distinct_count(cells: Cells) -> int:
+    if cells.plain_numbers is None or cells.categorical:
+        return len(as_categories(cells).texts)
+    return pl.Series(cells.plain_numbers).drop_nans().n_unique()
+
+
+def are_varied(numbers: Vector, most: int) -> bool:
+    """Whether the first few numbers show that there are more than `most` different ones."""
+    first = numbers[: 2 * most]
+    return len(set(first[first == first].tolist())) > most
+
+
+def contents(cells: Cells) -> Kind:
+    """By a vote, so that a stray word is an error in a column of numbers, and not a category."""
+    if cells.plain_numbers is not None:
+        first_known = not np.isnan(cells.plain_numbers[0])
+        if first_known or not np.isnan(cells.plain_numbers).all():
+            return "number"
+    voters = cleaned(_voters(cells.strings), MISSING_NUMBER).drop_nulls()
+    if len(voters) < min(len(cells.strings), _VOTERS) / 2:
+        voters = _voters(cells.text.drop_nulls())
+    if not len(voters):
+        return "text" if len(as_categories(cells).texts) else "empty"
+    has_digit = matching(voters, r"\d")
+    if not has_digit.any():
+        return "text"
+    if 2 * true_count(matching(voters, DATE)) >= len(voters):
+        return "date"
+    numbers = matching(voters, QUANTITY)
+    if 2 * true_count(numbers) < len(voters):
+        return "number" if _are_amounts(voters.unique()) else "text"
+    if voters.n_unique() <= _FEW_LEVELS and _are_levels(cells):
+        return "text"
+    # Codes such as ticket numbers: whole numbers among many different words with digits in them.
+    many_codes = voters.filter(has_digit & ~numbers).n_unique() > max(20, len(voters) / 10)
+    return "text" if many_codes and not matching(voters, r"^-?\d*[.,]\d+$").any() else "number"
+
+
+def _kind(cells: Cells, table: Table, may_be_words: bool) -> Kind:
+    kind = "text" if cells.categorical else contents(cells)
+    if kind == "text" and may_be_words and _are_messages(cells, fewest_words=3):
+        return "words"
+    if cells.categorical:
+        return kind
+    if kind == "number":
+        return "row_numbers" if is_saved_index(cells, table) else _kind_of_numbers(cells)
+    if kind == "text":
+        counts = as_categories(cells).counts()
+        if counts.sum() > 2 and len(counts) > 0.9 * counts.sum():
+            return "identifiers"
+        if not common_categories(counts, table.rows).any():
+            return "identifiers" if 2 * len(counts) > counts.sum() else "rare_categories"
+    return kind
+
+
+def _kind_of_numbers(cells: Cells) -> Kind:
+    """Tell measurements from whole numbers that were handed out, one to a row."""
+    numbers = cells.plain_numbers
+    if numbers is None or not are_whole(numbers[:PROBE]):
+        return "number"
+    if not are_varied(numbers, min(len(numbers), PROBE) // 2) or not are_whole(numbers):
+        return "number"
+    numbers = numbers[np.isfinite(numbers)]
+    count, ordered = len(numbers), np.sort(numbers)
+    steps, gaps = np.diff(numbers), np.diff(ordered)
+    repeats = np.count_nonzero(gaps == 0)
+    if count < 2 or repeats > count / 5:
+        return "number"
+    if _ID_NAME(cells.heading):
+        return "identifiers"
+    starts_the_row = cells.position == 0 and numbers[0] in (0, 1)
+    fewest = 3 if _COUNTER_NAME(cells.heading) else 10 if starts_the_row else 20
+    if count >= fewest and np.mean(steps == np.median(steps)) >= 0.8:
+        return "row_numbers" if count >= 10 else "identifiers"
+    if count < 20:
+        return "number"
+    # Measurements that lie this close together would also coincide, about this many times.
+    by_chance = max(np.count_nonzero((gaps > 0) & (gaps <= n)) / (2 * n) for n in (1, 4, 16))
+    is_dense, is_long = np.median(gaps) == 1, np.median(numbers) >= 10_000
+    if (is_dense or is_long or np.mean(steps >= 0) >= 0.9) and by_chance >= 8 + 3 * repeats:
+        return "identifiers"
+    # Account numbers and the like: seven digits or more, of one length, and not rounded.
+    lengths = np.floor(np.log10(np.maximum(numbers, 1))) + 1
+    is_code = np.median(lengths) >= 7 and np.mean(lengths == np.median(lengths)) >= 0.8
+    return "identifiers" if is_code and np.mean(numbers % 10 == 0) < 0.5 else "number"
+
+
+def _are_messages(cells: Cells, fewest_words: float) -> bool:
+    """Whether the cells are varied and run to several words, and yet are not names."""
+    voters = _voters(cells.strings)
+    filled = voters.filter(voters.str.strip_chars() != "")
+    distinct = filled.unique()
+    if len(filled) < len(voters) / 20 or len(distinct) < 2:
+        return False
+    spaced = rf"[\S--[{UNSPACED}]]*"
+    words = distinct.str.count_matches(rf"[{UNSPACED}]{{1,2}}|{spaced}[\pL--[{UNSPACED}]]{spaced}")
+    capitalised = distinct.str.count_matches(r"(^|[\s(\x22])\p{Lu}[\p{Ll}.]")
+    mean = words.sum() / len(distinct)
+    if mean < 6 and capitalised.sum() >= 0.75 * words.sum():
+        return False
+    if 2 * len(distinct) > len(filled):
+        return mean >= fewest_words
+    return mean >= fewest_words + 1.5 and len(distinct) > 3 * fewest_words
+
+
+def _are_levels(cells: Cells) -> bool:
+    """Whether a few whole numbers stand beside levels such as 3+, or words that recur."""
+    coded = as_categories(cells, MISSING_NUMBER)
+    others = ~matching(coded.texts, r"^-?\d+$").to_numpy()
+    texts, counts = coded.texts.filter(others), coded.counts()[others]
+    if not len(texts) or len(coded.texts) > _FEW_LEVELS:
+        return False
+    recurring_words = (counts > 1) & ~matching(texts, QUANTITY).to_numpy()
+    return bool((recurring_words | matching(texts, BOUND).to_numpy()).all())
+
+
+def _are_amounts(distinct: pl.Series) -> bool:
+    """Too many amounts for categories, though they have units or most cells say `unknown`."""
+    amounts = distinct.filter(matching(distinct, AMOUNT))
+    fewest = 3 if matching(amounts, r"\d[.,]\d").any() else 12
+    return len(amounts) >= max(fewest, 2 * (len(distinct) - len(amounts)))
+
+
+def _voters(text: pl.Series) -> pl.Series:
+    """The starts of some cells, from all over the column."""
+    if len(text) > _VOTERS:
+        text = text.gather(np.linspace(0, len(text) - 1, _VOTERS, dtype=int))
+    return text.str.slice(0, 200)
