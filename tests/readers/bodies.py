@@ -9,7 +9,7 @@ import pytest
 from separatrix.errors import SeparatrixError
 from separatrix.limits import DEFAULT_LIMITS
 from separatrix.readers.reading import Body, read_labelled, read_points, read_training
-from separatrix.training.train import train
+from separatrix.training.fit import fit
 
 CSV, JSON, LIBSVM, NPY = "text/csv", "application/json", "text/x-libsvm", "application/x-npy"
 
@@ -33,7 +33,7 @@ def read(content, content_type=CSV, limits=DEFAULT_LIMITS, **query):
 
 
 def trained(content, content_type=CSV, **query):
-    return train(*read_training(body(content, content_type), query, DEFAULT_LIMITS))
+    return fit(*read_training(body(content, content_type), query, DEFAULT_LIMITS))
 
 
 def ask(model, content, content_type=CSV, warn=print, **query):

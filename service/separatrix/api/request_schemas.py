@@ -14,7 +14,7 @@ from separatrix.api.http.queries import Parameters
 from separatrix.core.dataset import Label
 from separatrix.core.spec import NotNegative, PerceptronSpec, SvmSpec
 from separatrix.readers.media import MEDIA_TYPES
-from separatrix.readers.options import APPLICABLE, QUERY_OPTIONS, ReadingOptions
+from separatrix.readers.options import APPLICABLE, DESCRIBING_OPTIONS, QUERY_OPTIONS, ReadingOptions
 
 # A JSON body is decoded before its fields are known, so `charset` is for the query alone.
 _OF_POINTS, _OF_RECORDS = (APPLICABLE[form] - {"charset"} for form in ("points", "records"))
@@ -86,7 +86,6 @@ _FRUIT = [
     {"grams": 130, "skin": "rough", "fruit": "orange"},
 ]
 _FILES = [media for media, form in MEDIA_TYPES.items() if form != "json"]
-_DESCRIBING = ("header", "delimiter", "charset", "text_columns", "free_text_columns")
 _TABLES = [media for media in _FILES if MEDIA_TYPES[media] not in ("libsvm", "npy")]
 
 
@@ -124,4 +123,4 @@ LABELLED_ROWS = Accepts(
     files=_FILES,
     settings=[_options(QUERY_OPTIONS)],
 )
-TABLE = Accepts(files=_TABLES, settings=[_options(_DESCRIBING)])
+TABLE = Accepts(files=_TABLES, settings=[_options(DESCRIBING_OPTIONS)])

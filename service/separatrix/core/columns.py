@@ -133,7 +133,9 @@ class Encoding(_Strict):
     title_lines: Count = Field(0, description="Lines passed over above the table.")
     missing: MissingPolicy | None = None
     label_column: LabelColumn | None = None
-    columns: tuple[Column, ...] = Field((), strict=False, description="In the features' order, where words come last.")
+    columns: tuple[Column, ...] = Field(
+        (), strict=False, description="In the features' order, where words come last."
+    )
     ignored_columns: tuple[IgnoredColumn, ...] = Field((), strict=False)
 
     @model_validator(mode="after")

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from separatrix.core.columns import LARGEST, Encoding, typical
-from separatrix.core.points import Points, SparsePoints
+from separatrix.core.points import Points, SparsePoints, dense, side_by_side
 from separatrix.core.used_features import UsedFeatures
-from separatrix.core.points import Points, SparsePoints, dense, side_by_side, sparse
 from separatrix.core.words import Vocabulary
 from separatrix.errors import InvalidData
 from separatrix.native.arrays import Indices, Mask, Matrix, Vector
@@ -83,18 +82,20 @@ class Dataset:
         training, testing = self.take(kept), self.points[held_out]
         if not (self.encoding and (self.gaps or self.vocabularies)):
             return training, testing
-        (filled, *words), (tested, *tested_words) = map(self._parts, (training.points, testing))
-        filled, tested = dense(filled), dense(tested)
+        parts, tested_parts = self._parts(training.points), self._parts(testing)
+        filled, tested = parts[0], tested_parts[0] = dense(parts[0]), dense(tested_parts[0])
         spans, weights = self.encoding.spans, training.sample_weights
         for column, missing in training.gaps.items():
             features = filled[:, spans[column]]
             fill = typical(self.encoding.columns[column], features[~missing], weights[~missing])
             features[missing] = fill
             tested[self.gaps[column][held_out], spans[column]] = fill
-        folds = map(Vocabulary.for_fold, self.vocabularies, map(sparse, words), map(sparse, tested_words))
-        vocabularies, points, tested_points = zip(*folds, strict=True) if words else ((), (), ())
-        points, testing = side_by_side([filled, *points]), side_by_side([tested, *tested_points])
-        return replace(training, points=points, vocabularies=vocabularies), testing
+        vocabularies = []
+        for at, whole in enumerate(self.vocabularies, 1):
+            own, parts[at], tested_parts[at] = whole.for_fold(parts[at], tested_parts[at])
+            vocabularies.append(own)
+        training = replace(training, points=side_by_side(parts), vocabularies=tuple(vocabularies))
+        return training, side_by_side(tested_parts)
 
     def cells_of(self, rows: Indices) -> dict[str, list[Any]]:
         """Those rows' cells by column, in the file's order and without the label: numbers as
@@ -129,7 +130,9 @@ def _between(points: SparsePoints, start: int, stop: int) -> SparsePoints:
         return points
     entries = np.flatnonzero((points.columns >= start) & (points.columns < stop))
     starts = np.searchsorted(entries, points.starts).astype(np.uint32)
-    return SparsePoints(points.values[entries], points.columns[entries] - start, starts, stop - start)
+    return SparsePoints(
+        points.values[entries], points.columns[entries] - start, starts, stop - start
+    )
 
 
 @compiled

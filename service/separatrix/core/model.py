@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.core.calibration import Calibration
-from separatrix.core.columns import Encoding
+from separatrix.core.columns import Encoding, feature_names
 from separatrix.core.dataset import Label
 from separatrix.core.decision import KernelDecision, LinearDecision
 from separatrix.core.points import Points, n_entries
@@ -16,8 +16,9 @@ from separatrix.core.scheme import Multiclass, Scheme, scheme_of
 from separatrix.core.spec import Spec
 from separatrix.core.support import Support
 from separatrix.core.used_features import UsedFeatures
+from separatrix.core.words import Vocabulary
 from separatrix.errors import InvalidData
-from separatrix.native.arrays import Indices, Matrix, Vector
+from separatrix.native.arrays import Indices, Mask, Matrix, Vector
 from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
 
@@ -76,7 +77,10 @@ class Model:
     spec: Spec | None = None
     """With every default resolved."""
     feature_names: tuple[str, ...] | None = None
+    """None for a model of words, which has too many: see `names_of`."""
     encoding: Encoding | None = None
+    vocabularies: tuple[Vocabulary, ...] = ()
+    """One for each of `encoding.words_columns`."""
     support: Support | None = None
     """For an SVM. A kernel's decision function holds this same object."""
     sketch: Sketch | None = None
@@ -104,7 +108,31 @@ class Model:
         """The memory that its arrays take."""
         parts = self.decision, self.support, self.sketch, self.history, self.used_features
         values = (getattr(part, field.name) for part in parts if part for field in fields(part))
-        return sum(getattr(value, "nbytes", 0) for value in values)
+        return sum(getattr(value, "nbytes", 0) for value in (*values, *self.vocabularies))
+
+    def names_of(self, features: Indices) -> list[str]:
+        """The names of some of the caller's features. Where several columns are of words, a
+        word's name starts with its column's."""
+        if not (self.encoding and self.vocabularies):
+            names = self.feature_names
+            return [names[at] if names else f"feature {at}" for at in features.tolist()]
+        filled = [name for column in self.encoding.filled_columns for name in feature_names(column)]
+        named, start = dict(enumerate(filled)), len(filled)
+        for column, vocabulary in zip(self.encoding.words_columns, self.vocabularies, strict=True):
+            own = features[(features >= start) & (features < start + len(vocabulary))]
+            prefix = f"{column.name}: " if len(self.vocabularies) > 1 else ""
+            terms = [prefix + term for term in vocabulary.names(own - start)]
+            named |= zip(own.tolist(), terms, strict=True)
+            start += len(vocabulary)
+        return [named[at] for at in features.tolist()]
+
+    @cached_property
+    def nameable(self) -> Mask | None:
+        """For a model of words, the features that mean something to a reader: not fragments."""
+        if not self.vocabularies:
+            return None
+        words = np.concatenate([~vocabulary.is_fragment for vocabulary in self.vocabularies])
+        return np.append(np.ones(self.n_features - len(words), bool), words)
 
     def narrow(self, points: Points) -> Points:
         """The caller's points, as `decision` takes them."""

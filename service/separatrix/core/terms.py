@@ -187,12 +187,15 @@ def _look_up(hashes: IndicesOut, slots: _Slots, size: int, add: bool) -> int:
 
 @compiled
 def _copy_out(characters: Offsets, spans: _Spans) -> Offsets:
-    # Only the part of this that is written ever takes up memory.
-    listing, count = np.empty(len(spans) * (_LONGEST_TERM + 1), np.uint32), 0
+    size, count = len(spans), 0
+    for term in range(len(spans)):
+        for _ in range(spans[term, 1], spans[term, 2]):
+            size += 1
+    listing = np.empty(size, np.uint32)
     for term in range(len(spans)):
         for at in range(spans[term, 1], spans[term, 2]):
             listing[count] = characters[at]
             count += 1
         listing[count] = _NEWLINE
         count += 1
-    return listing[:count]
+    return listing

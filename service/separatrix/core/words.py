@@ -5,7 +5,7 @@ have the term)). The words, the pairs and the fragments of a text are then each 
 length.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,7 +23,7 @@ from separatrix.core.terms import (
     tokenise,
 )
 from separatrix.limits import Limits
-from separatrix.native.arrays import Indices, IndicesOut, Offsets, Vector
+from separatrix.native.arrays import Indices, IndicesOut, Mask, Offsets, Vector
 from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
 
@@ -52,32 +52,49 @@ class Vocabulary:
     @property
     def nbytes(self) -> int:
         """With the index, which is made on first use."""
-        return len(self.terms) + 56 * len(self)
+        return 5 * len(self.terms) + 72 * len(self)
 
     def features(self, texts: Sequence[str], limits: Limits) -> SparsePoints:
         return self._features(tokenise(texts), limits)
+
+    @property
+    def is_fragment(self) -> Mask:
+        return np.arange(len(self)) >= sum(self.counts[:FRAGMENT])
 
     def names(self, features: Indices) -> list[str]:
         """A fragment has … where its word goes on, and quotes if it is a whole word."""
         import polars as pl
 
-        kinds = self._kinds(features).tolist()
-        terms = Terms.listed(self.terms, self.counts).listing(features).split("\n")[:-1]
-        names = [_fragment_name(t) if k == FRAGMENT else t for t, k in zip(terms, kinds, strict=True)]
+        terms = self._terms.listing(features).split("\n")[:-1]
+        kinds = zip(terms, self._terms.kinds[features].tolist(), strict=True)
+        names = [_fragment_name(term) if kind == FRAGMENT else term for term, kind in kinds]
         unspaced_pair = rf"^([{UNSPACED}]\p{{M}}*) ([{UNSPACED}])"
         return pl.Series(names, dtype=pl.String).str.replace(unspaced_pair, "$1$2").to_list()
 
-    def for_fold(self, kept: SparsePoints, held_out: SparsePoints) -> tuple["Vocabulary", SparsePoints, SparsePoints]:
+    def is_sound(self) -> bool:
+        """Whether `terms` has as many as it should, all different. For an import."""
+        lines = self.terms.count("\n")
+        is_whole = self.terms.endswith("\n") and lines == sum(self.counts) == len(self)
+        return is_whole and self._index.size == len(self)
+
+    def for_fold(
+        self, kept: Points, held_out: Points
+    ) -> tuple["Vocabulary", SparsePoints, SparsePoints]:
         """The vocabulary of `kept` alone, and both sets of features as it would make them.
 
         Dividing by the old idf gives back the counts, to within a factor that scaling removes. So
         no text is read again, and each term keeps its place, with an idf of 0 if the fold lacks it.
         """
+        kept, held_out = sparse(kept), sparse(held_out)
         texts_with = np.bincount(kept.columns, minlength=len(self))
         known = texts_with >= _FEWEST_TEXTS.repeat(self.counts)
         idf = _idf(texts_with, len(kept)) * known
         factors = np.divide(idf, self.idf, out=np.zeros(len(self)), where=known)
-        return replace(self, idf=idf), self._weighed(kept, factors), self._weighed(held_out, factors)
+        return (
+            replace(self, idf=idf),
+            self._weighed(kept, factors),
+            self._weighed(held_out, factors),
+        )
 
     def _features(self, tokenised: list[str], limits: Limits) -> SparsePoints:
         entries = []
@@ -102,8 +119,9 @@ class Vocabulary:
     def _weighed(self, points: SparsePoints, factors: Vector) -> SparsePoints:
         return SparsePoints(*_weigh(*points.arrays, factors, self._ends, _LENGTHS), len(self))
 
-    def _kinds(self, features: Indices) -> Indices:
-        return np.searchsorted(self._ends, features, side="right")
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms.listed(self.terms, self.counts)
 
     @cached_property
     def _ends(self) -> Indices:
@@ -112,7 +130,7 @@ class Vocabulary:
     @cached_property
     def _index(self) -> TermIndex:
         index = TermIndex()
-        index.add(Terms.listed(self.terms, self.counts))
+        index.add(self._terms)
         return index
 
 

@@ -32,6 +32,7 @@ def check_document(document: ModelDocument, limits: Limits) -> None:
     features = _check_used_features(document, lengths)
     _check_size(document, features, limits)
     _check_columns(document, features)
+    _check_words(document)
     _check_kernel_settings(document)
     _check_values(document)
     if document.support:
@@ -136,6 +137,18 @@ def _check_columns(document: ModelDocument, features: int) -> None:
     if (names := document.feature_names) is not None:
         fault = f"it has {len(names):,} names for {features:,} features"
         _require(len(names) == features, "feature_names", fault)
+
+
+def _check_words(document: ModelDocument) -> None:
+    columns = len(document.input.words_columns) if document.input else 0
+    sent = len(document.words.terms) if document.words else None
+    _require(sent == (columns or None), "words", f"`input` has {columns} columns of words")
+    if document.words and document.input:
+        idf = document.words.idf
+        _require_each((idf >= 1) & (idf <= 100), "words.idf", "it must be from 1 to 100")
+        for at, vocabulary in enumerate(document.words.build(document.input)):
+            fault = "it must have as many different terms as `input` says, and an idf for each"
+            _require(vocabulary.is_sound(), f"words.terms[{at}]", fault)
 
 
 def _check_kernel_settings(document: ModelDocument) -> None:

@@ -82,14 +82,16 @@ def _filled_in(graph: Graph, points: Value, encoding: Encoding | None) -> Value:
     """NaN stands for a missing cell, in a model that was trained on a table."""
     if not (encoding and encoding.columns):
         return points
-    text = [f"{column.name!r:.40}" for column in encoding.columns if column.kind == "text"]
+    text = [
+        f"{column.name!r:.40}" for column in encoding.columns if column.kind in ("text", "words")
+    ]
     if text:
         raise NotExportable(
             f"The ONNX graph takes numbers, and can't express this model's text columns: "
             f"{', '.join(text[:10])}{', …' * (len(text) > 10)}. Export with format=json, or train "
             "on numeric columns alone (see `columns`)."
         )
-    fills = [column.fill for column in encoding.columns]
+    fills = [column.fill for column in encoding.filled_columns]
     return graph.Where(graph.Equal(points, points), points, fills)
 
 

@@ -23,6 +23,7 @@ from separatrix.core.scheme import Multiclass, Scheme, scheme_of
 from separatrix.core.spec import NotNegative, Positive, Spec
 from separatrix.core.support import Support
 from separatrix.core.used_features import UsedFeatures
+from separatrix.core.words import Vocabulary
 from separatrix.documents.numbers import Array, Numbers
 from separatrix.errors import InvalidDocument
 from separatrix.native.arrays import Indices, Matrix, Vector
@@ -154,6 +155,26 @@ class DocumentCalibration(_Part):
     intercepts: Annotated[Vector, Numbers(("problems",))]
 
 
+class DocumentWords(_Part):
+    """The vocabularies of the columns of words in `input`, which has the number of each kind of
+    term. A term's feature is (1 + ln count) · idf, before each kind is scaled to its length."""
+
+    terms: tuple[str, ...] = Field(
+        description="For each column, its words, pairs and fragments, each followed by a newline."
+    )
+    idf: Annotated[Vector, Numbers(("terms",))]
+
+    @classmethod
+    def of(cls, vocabularies: tuple[Vocabulary, ...]) -> Self:
+        idf = np.concatenate([vocabulary.idf for vocabulary in vocabularies])
+        return cls(terms=tuple(vocabulary.terms for vocabulary in vocabularies), idf=idf)
+
+    def build(self, encoding: Encoding) -> tuple[Vocabulary, ...]:
+        counts = [column.counts for column in encoding.words_columns]
+        idfs = np.split(self.idf, np.cumsum([sum(three) for three in counts[:-1]], dtype=int))
+        return tuple(map(Vocabulary, self.terms, counts, idfs))
+
+
 class ModelDocument(_Part):
     """A whole model. Its two-class problems are the pairs of classes, in the order (0, 1),
     (0, 2), …, (1, 2), …; or, with `one_vs_rest` and three or more, each class against the others.
@@ -168,6 +189,7 @@ class ModelDocument(_Part):
     used_features: DocumentUsedFeatures | None = None
     settings: Spec | None
     input: Encoding | None
+    words: DocumentWords | None = None
     training: Training | None
     pairs: tuple[PairReport, ...] = Field(description="Each problem's report; none past 2,000.")
     search: SearchReport | None
@@ -197,6 +219,7 @@ class ModelDocument(_Part):
                 "used_features": model.used_features,
                 "settings": model.spec,
                 "input": model.encoding,
+                "words": DocumentWords.of(model.vocabularies) if model.vocabularies else None,
                 "training": model.training,
                 "pairs": model.reports,
                 "search": model.search,
@@ -234,6 +257,7 @@ class ModelDocument(_Part):
             spec=self.settings,
             feature_names=self.feature_names,
             encoding=self.input,
+            vocabularies=self.words.build(self.input) if self.words and self.input else (),
             support=support,
             sketch=Sketch(**vars(self.sketch)) if self.sketch else None,
             history=self.history.build() if self.history else None,
@@ -255,7 +279,16 @@ class ModelDocument(_Part):
                     yield f"{part_name}.{name}", field.metadata[-1], array
 
 
-ARRAY_PARTS = ("linear", "kernel", "calibration", "support", "sketch", "history", "used_features")
+ARRAY_PARTS = (
+    "linear",
+    "kernel",
+    "calibration",
+    "support",
+    "sketch",
+    "history",
+    "used_features",
+    "words",
+)
 
 
 def refuse_newer(version: int) -> None:

@@ -31,7 +31,8 @@ class ReadingOptions(BaseModel):
         None, description="A column of IDs, which is no feature and comes back with the results."
     )
     text_columns: list[str | int] | None = Field(
-        None, description="Columns to take as categories, whatever they look like, unless they hold messages."
+        None,
+        description="Take these columns as categories, unless they hold messages.",
     )
     free_text_columns: list[str | int] | None = Field(
         None, description="Read these columns as words, and no others. By default they are guessed."
@@ -52,9 +53,18 @@ NO_OPTIONS = ReadingOptions()
 SPEC_SETTINGS = {*SvmSpec.model_fields, *PerceptronSpec.model_fields}
 _COLUMN_LISTS = {"columns", "exclude_columns", "text_columns", "free_text_columns"}
 _TRAINING_ONLY = {*_COLUMN_LISTS, "feature_names"}
+DESCRIBING_OPTIONS = {*_COLUMN_LISTS, "label_column", "id_column", "header", "delimiter", "charset"}
 QUERY_OPTIONS = set(ReadingOptions.model_fields) - _TRAINING_ONLY
 
-_TABLE = {*_COLUMN_LISTS, "label_column", "id_column", "missing", "decimal", "date_order", "charset"}
+_TABLE = {
+    *_COLUMN_LISTS,
+    "label_column",
+    "id_column",
+    "missing",
+    "decimal",
+    "date_order",
+    "charset",
+}
 APPLICABLE = {
     "points": {"feature_names", "charset"},
     "records": _TABLE,

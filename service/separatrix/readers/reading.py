@@ -32,7 +32,15 @@ from separatrix.wording import counted
 if TYPE_CHECKING:
     from separatrix.readers.tables.table import Table
 
-__all__ = ["Body", "Columns", "describe_columns", "read_labelled", "read_points", "read_training"]
+__all__ = [
+    "Body",
+    "Columns",
+    "describe_columns",
+    "read_labelled",
+    "read_points",
+    "read_query",
+    "read_training",
+]
 
 _DATA = {"points", "labels", "records", "sample_weights"}
 _PREDICTION_FIELDS = {"points", "records", *settings.QUERY_OPTIONS}
@@ -66,18 +74,22 @@ def read_training(body: Body, query: Mapping[str, str], limits: Limits) -> tuple
     return dataset, spec
 
 
+def read_query(
+    body: Body, query: Mapping[str, str], model: Model, limits: Limits, warn: Warn = _unheard
+) -> QueryRows:
+    """The rows to predict. `warn` is told of cells filled in and of values the model never saw."""
+    if body.content_type == "application/json" and not query and not model.vocabularies:
+        points = plain_points(body.content, limits)
+        if points is not None:
+            return QueryRows(_check_width(points, model))
+    request = _open(body, query, _PREDICTION_FIELDS)
+    return _query_rows(body, request, QueryContext(model, False, request.options, limits, warn))
+
+
 def read_points(
     body: Body, query: Mapping[str, str], model: Model, limits: Limits, warn: Warn = _unheard
 ) -> Matrix:
-    """The rows to predict. `warn` is told of cells filled in and of values the model never saw."""
-    if body.content_type == "application/json" and not query:
-        points = plain_points(body.content, limits)
-        if points is not None:
-            return _check_width(points, model)
-    request = _open(body, query, _PREDICTION_FIELDS)
-    return _query_rows(
-        body, request, QueryContext(model, False, request.options, limits, warn)
-    ).points
+    return read_query(body, query, model, limits, warn).points
 
 
 def read_labelled(
@@ -88,14 +100,14 @@ def read_labelled(
     rows = _query_rows(body, request, QueryContext(model, True, request.options, limits, warn))
     assert rows.labels is not None
     labels = matched_to_classes(rows.labels, model.classes, warn)
-    return Dataset(rows.points, *labels, sent_rows=rows.sent_rows)
+    return Dataset(rows.points, *labels, sent_rows=rows.sent_rows, ids=rows.ids)
 
 
 def describe_columns(body: Body, query: Mapping[str, str], limits: Limits) -> Columns:
-    request = _open(body, query, {"records", "header", "delimiter", "charset", "text_columns"})
+    request = _open(body, query, {"records", *settings.DESCRIBING_OPTIONS})
     if request.form not in ("csv", "records"):
         raise UnsupportedMediaType("Only a table has columns. Send text/csv, or JSON records.")
-    from separatrix.readers.tables.description import describe
+    from separatrix.readers.tables.roles import describe
 
     return describe(_table(body, request, limits), request.options)
 

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from separatrix.core.columns import noting_guess
 from separatrix.core.dataset import Dataset
 from separatrix.core.model import Model
 from separatrix.core.progress import Checkpoint, stage, unwatched
@@ -24,6 +25,15 @@ def fit(
     spread: Spread = cores.map,
 ) -> Model:
     """`spread` runs the independent pieces of a search."""
+    with noting_guess(dataset.encoding.label_column if dataset.encoding else None):
+        model = _fit(dataset, spec, checkpoint, limits, spread)
+    warnings = (*dataset.warnings, *model.warnings)
+    return replace(model, vocabularies=dataset.vocabularies, warnings=warnings)
+
+
+def _fit(
+    dataset: Dataset, spec: Spec, checkpoint: Checkpoint, limits: Limits, spread: Spread
+) -> Model:
     started = time.perf_counter()
     dataset = dataset.narrowed()
     refuse_if_too_large(dataset, spec, limits)

@@ -23,9 +23,9 @@ def multiclass_of(dataset: Dataset, spec: Spec) -> Multiclass:
     """The stated scheme; or else pairs, unless the model is linear and its points are wide."""
     if spec.multiclass or _has_kernel(spec):
         return spec.multiclass or "one_vs_one"
-    features, columns = dataset.n_features, dataset.encoding.columns if dataset.encoding else ()
+    features = dataset.n_features
     is_wide = isinstance(dataset.points, SparsePoints) and features > _WIDE
-    is_text = any(str(column.kind) == "words" for column in columns)
+    is_text = bool(dataset.vocabularies)
     is_large = math.comb(len(dataset.classes), 2) * features > _MOST_PAIR_WEIGHTS
     return "one_vs_rest" if is_text or is_wide or is_large else "one_vs_one"
 

@@ -102,7 +102,9 @@ class LabelCells(NamedTuple):
             coded = Coded.of(cells.strings)
             return cls(cells, coded.keeping((coded.texts != "").to_numpy()))
         missing = missing_marks(known)
-        return cls(cells, as_categories(cells, missing if len(missing) < len(MISSING_TEXT) else None))
+        return cls(
+            cells, as_categories(cells, missing if len(missing) < len(MISSING_TEXT) else None)
+        )
 
 
 def read_label_cells(

@@ -27,7 +27,9 @@ _VOTERS = 2000
 _FEW_LEVELS = 15
 
 
-def column_kinds(table: Table, options: ReadingOptions, set_aside: Container[Cells]) -> dict[Cells, Kind]:
+def column_kinds(
+    table: Table, options: ReadingOptions, set_aside: Container[Cells]
+) -> dict[Cells, Kind]:
     """Also marks the columns in `text_columns` as categorical."""
     for cells in table.find_all(options.text_columns, "text_columns"):
         cells.categorical = True
@@ -35,7 +37,9 @@ def column_kinds(table: Table, options: ReadingOptions, set_aside: Container[Cel
     may_guess = options.free_text_columns is None
 
     def judge(part: slice) -> list[Kind]:
-        return ["words" if c in free_text else _kind(c, table, may_guess) for c in table.columns[part]]
+        return [
+            "words" if c in free_text else _kind(c, table, may_guess) for c in table.columns[part]
+        ]
 
     parts = cores.split(judge, len(table.columns), 30 * table.rows)
     kinds = dict(zip(table.columns, (kind for part in parts for kind in part), strict=True))
@@ -44,7 +48,11 @@ def column_kinds(table: Table, options: ReadingOptions, set_aside: Container[Cel
         # With a label and nothing else, shorter texts pass for messages.
         texts = [c for c in kinds if kinds[c] in ("text", "identifiers", "rare_categories")]
         for cells in sorted(texts, key=lambda cells: -cells.strings.n_unique()):
-            if cells not in set_aside and len({cells, *usable}) == 2 and _are_messages(cells, fewest_words=1.5):
+            if (
+                cells not in set_aside
+                and len({cells, *usable}) == 2
+                and _are_messages(cells, fewest_words=1.5)
+            ):
                 return kinds | {cells: "words"}
     return kinds
 
@@ -61,7 +69,9 @@ def is_named_as_id(cells: Cells) -> bool:
 
 def are_whole(numbers: Vector | None) -> bool:
     """Missing ones aside."""
-    return numbers is not None and not any((part % 1 > 0).any() for part in (numbers[:PROBE], numbers))
+    return numbers is not None and not any(
+        (np.floor(part) < part).any() for part in (numbers[:PROBE], numbers)
+    )
 
 
 def distinct_count(cells: Cells) -> int:
@@ -126,9 +136,8 @@ def _kind_of_numbers(cells: Cells) -> Kind:
         return "number"
     if not are_varied(numbers, min(len(numbers), PROBE) // 2) or not are_whole(numbers):
         return "number"
-    numbers = numbers[np.isfinite(numbers)]
-    count, ordered = len(numbers), np.sort(numbers)
-    steps, gaps = np.diff(numbers), np.diff(ordered)
+    numbers = numbers[np.abs(numbers) < 1e30]
+    count, steps, gaps = len(numbers), np.diff(numbers), np.diff(np.sort(numbers))
     repeats = np.count_nonzero(gaps == 0)
     if count < 2 or repeats > count / 5:
         return "number"
@@ -161,8 +170,8 @@ def _are_messages(cells: Cells, fewest_words: float) -> bool:
     spaced = rf"[\S--[{UNSPACED}]]*"
     words = distinct.str.count_matches(rf"[{UNSPACED}]{{1,2}}|{spaced}[\pL--[{UNSPACED}]]{spaced}")
     capitalised = distinct.str.count_matches(r"(^|[\s(\x22])\p{Lu}[\p{Ll}.]")
-    mean = words.sum() / len(distinct)
-    if mean < 6 and capitalised.sum() >= 0.75 * words.sum():
+    mean = int(words.sum()) / len(distinct)
+    if mean < 6 and int(capitalised.sum()) >= 0.75 * int(words.sum()):
         return False
     if 2 * len(distinct) > len(filled):
         return mean >= fewest_words

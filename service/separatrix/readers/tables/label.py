@@ -34,7 +34,9 @@ def choose_label(table: Table, kinds: Mapping[Cells, Kind], options: ReadingOpti
     if filled and not table.header and not _is_contested(filled[-1], table, candidates, kinds):
         return chosen(filled[-1], "last_column")
     # Amid other measurements, a column of 0 and 1 is as likely one of them.
-    if len(candidates) == 1 and ("words" in kinds.values() or candidates[0] in (usable[0], usable[-1])):
+    if len(candidates) == 1 and (
+        "words" in kinds.values() or candidates[0] in (usable[0], usable[-1])
+    ):
         return chosen(candidates[0], "only_candidate")
     names = [cells.name for cells in candidates]
     doubt = f"{listed(names, 10)} could hold classes" if names else "none looks like classes"

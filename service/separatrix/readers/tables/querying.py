@@ -85,5 +85,6 @@ def _report_unseen(cells: Cells, unseen: Mask, or_rare: bool, query: QueryContex
         query.warn(
             f"Column {quoted(cells.name)} has {counted(int(unseen.sum()), 'cell')} with text not "
             f"seen in training{', or too rare there' * or_rare}, such as "
-            f"{quoted(cells.strings[row])} in row {row}. Such a cell counts as none of the categories."
+            f"{quoted(cells.strings[row])} in row {row}. Such a cell counts as none of the "
+            "categories."
         )

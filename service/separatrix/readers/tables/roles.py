@@ -29,7 +29,6 @@ _LEFT_OUT_FOR: dict[Reason, str] = {
 
 class Roles(NamedTuple):
     features: dict[Cells, Kind]
-    """In the features' order."""
     ignored: dict[Cells, Reason]
     warnings: list[str]
 
@@ -85,8 +84,7 @@ class Survey:
             if names:
                 cure = "" if reason == "empty" else " To keep one, list it in columns."
                 warnings.append(f"Left out {listed(names, 10)} for {fault}.{cure}")
-        words_last = sorted(features.items(), key=lambda feature: feature[1] == "words")
-        return Roles(dict(words_last), ignored, warnings)
+        return Roles(features, ignored, warnings)
 
     def _listed_kinds(self) -> Iterator[tuple[Cells, Kind]]:
         """A column that is asked for by name is kept, whatever it holds."""
@@ -105,7 +103,8 @@ class Survey:
     def _last_resort(self, others: list[Cells], label: Cells) -> Cells:
         """In a table of one number and a label, evenly spaced numbers are a feature."""
         filled = [cells for cells in others if self.kinds[cells] != "empty"]
-        if len(filled) == 1 and (only := filled[0]).plain_numbers is not None:
+        if len(filled) == 1 and filled[0].plain_numbers is not None:
+            [only] = filled
             if not is_named_as_id(only) and not is_saved_index(only, self.table):
                 return only
         raise self._nothing_left(label)

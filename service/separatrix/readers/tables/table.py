@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,8 +10,8 @@ import polars as pl
 from separatrix.core.columns import DecimalMark, Delimiter, TableFormat
 from separatrix.errors import InvalidData, InvalidSetting
 from separatrix.native.arrays import Vector
-from separatrix.readers.tables.series import MISSING, Coded, cast_numbers, cleaned, matching
-from separatrix.readers.tables.spelling import MISSING_NUMBER, MISSING_TEXT, folded
+from separatrix.readers.tables.series import MISSING, Coded, cast_numbers, cleaned
+from separatrix.readers.tables.spelling import MISSING_NUMBER, folded
 from separatrix.wording import listed, quoted, suggestion
 
 Value = TypeVar("Value")
