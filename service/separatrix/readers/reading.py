@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from separatrix.core.dataset import Dataset, check_weights
 from separatrix.core.model import Model
+from separatrix.core.points import Points
 from separatrix.core.spec import Spec
 from separatrix.errors import InvalidData, InvalidSetting, UnsupportedMediaType
 from separatrix.limits import Limits
-from separatrix.native.arrays import Matrix, Vector
+from separatrix.native.arrays import Vector
 from separatrix.readers import options as settings
 from separatrix.readers.json_points import plain_points, read_labels, read_matrix, read_weights
 from separatrix.readers.json_text import JsonList, parse_object
@@ -88,7 +89,7 @@ def read_query(
 
 def read_points(
     body: Body, query: Mapping[str, str], model: Model, limits: Limits, warn: Warn = _unheard
-) -> Matrix:
+) -> Points:
     return read_query(body, query, model, limits, warn).points
 
 
@@ -184,7 +185,7 @@ def _table(body: Body, request: _Request, limits: Limits, model: Model | None = 
     return read_delimited(utf8_text(body, request.options.charset), request.options, limits, model)
 
 
-def _check_width(points: Matrix, model: Model) -> Matrix:
+def _check_width(points: Points, model: Model) -> Points:
     if points.shape[1] != model.n_features:
         by_name = model.encoding is not None and bool(model.encoding.columns)
         raise InvalidData(

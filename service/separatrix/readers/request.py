@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field
 from separatrix.core.columns import UselessKind
 from separatrix.core.dataset import Label
 from separatrix.core.model import Model
+from separatrix.core.points import Points
 from separatrix.limits import Limits
-from separatrix.native.arrays import Indices, Matrix
+from separatrix.native.arrays import Indices
 from separatrix.readers.labels import Labels
 from separatrix.readers.options import ReadingOptions
 
@@ -31,7 +32,7 @@ class QueryContext:
 
 
 class QueryRows(NamedTuple):
-    points: Matrix
+    points: Points
     labels: Labels | None = None
     sent_rows: Indices | None = None
     ids: list[Label | None] | None = None
