@@ -176,7 +176,8 @@ class Model:
                 f"The score of row {row} overflows float64. "
                 "Send points on the scale of those that the model was trained on."
             )
-        distances = scores / self._weight_length if self._weight_length else None
+        with np.errstate(over="ignore"):  # w can be subnormal
+            distances = scores / self._weight_length if self._weight_length else None
         probabilities = None
         if self.calibration:
             probabilities = self.calibration.probabilities(problem_scores, codes)

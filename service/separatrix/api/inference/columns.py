@@ -8,9 +8,9 @@ import orjson
 from separatrix.api.inference.inputs import unpack_binary, wrong_count
 from separatrix.api.inference.request import Tensor
 from separatrix.core.model import Model
+from separatrix.core.points import Points
 from separatrix.errors import InvalidData, MalformedBody
 from separatrix.limits import Limits
-from separatrix.native.arrays import Matrix
 from separatrix.readers.json_text import parse_json
 from separatrix.readers.reading import Body, read_points
 from separatrix.readers.request import Warn
@@ -19,7 +19,7 @@ from separatrix.wording import counted, kind_of, quoted
 _MOST_COLUMN_CELLS = 1_000_000  # each becomes a Python object
 
 
-def read_columns(tensors: list[Tensor], model: Model, limits: Limits, warn: Warn) -> Matrix:
+def read_columns(tensors: list[Tensor], model: Model, limits: Limits, warn: Warn) -> Points:
     """They are matched, filled in and encoded as records are."""
     names, rows = [tensor.header["name"] for tensor in tensors], tensors[0].header["shape"][0]
     for header in (tensor.header for tensor in tensors):

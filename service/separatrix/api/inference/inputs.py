@@ -13,6 +13,7 @@ from separatrix.api.inference.request import Tensor
 from separatrix.api.inference.schemas import Datatype, TensorMetadata
 from separatrix.core.dataset import check_points
 from separatrix.core.model import Model
+from separatrix.core.points import dense
 from separatrix.errors import InvalidData
 from separatrix.limits import Limits
 from separatrix.native.arrays import Matrix, Vector
@@ -72,7 +73,8 @@ def _matrix_shape(tensor: Tensor, model: Model) -> tuple[int, int]:
 def _read_rows(
     tensor: Tensor, text: bytes, shape: tuple[int, int], model: Model, limits: Limits
 ) -> Matrix:
-    points = read_points(Body(b'{"points":%b}' % text, "application/json"), {}, model, limits)
+    body = Body(b'{"points":%b}' % text, "application/json")
+    points = dense(read_points(body, {}, model, limits))
     if points.shape != shape:
         raise wrong_count(tensor, points.size)
     return points
