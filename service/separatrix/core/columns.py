@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import accumulate
+from operator import not_
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -66,7 +67,9 @@ class TextColumn(_Column):
     kind: Literal["text"] = "text"
     categories: tuple[str, ...] = Field(min_length=1, strict=False)
     respelled: dict[str, str] = Field({}, description="Other spellings met, and their categories.")
-    pooled: Count = Field(0, description="How many more were too rare to get a feature.")
+    pooled: Count = Field(
+        0, description="How many more were too rare to get a feature, if any.", exclude_if=not_
+    )
     fill: str = Field(description="Stands in for a missing cell: the commonest category.")
     filled: Count = Field(0, description="How many training cells were filled in.")
 

@@ -19,6 +19,7 @@ from separatrix.api.openapi import BINARY, reply_header
 from separatrix.api.routes.predictions import checked_prediction, is_cheap
 from separatrix.api.services import services
 from separatrix.core.model import Model
+from separatrix.core.points import Points
 from separatrix.limits import Limits
 from separatrix.readers.media import PIECE
 
@@ -113,7 +114,7 @@ def _reply(
     wanted = wanted_outputs(envelope, model)
     warnings: list[str] = []
     if is_matrix(tensors):
-        points = read_matrix(tensors[0], model, limits)
+        points: Points = read_matrix(tensors[0], model, limits)
     else:
         points = read_columns(tensors, model, limits, warnings.append)
     fields: dict[str, object] = {"model_name": name}

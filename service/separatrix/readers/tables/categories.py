@@ -54,7 +54,7 @@ def missing_marks(known: Collection[Label]) -> list[str]:
 
 def common_categories(counts: Indices, rows: int) -> Mask:
     """Which categories have rows enough to get a feature. A column of a few keeps them all."""
-    common = counts >= min(10, math.isqrt(rows) // 5)
+    common = counts >= min(10, math.isqrt(rows) // 3)
     if len(counts) <= _FEW_CATEGORIES:
         return np.full(len(counts), common.any())
     common &= counts > 1
