@@ -10,12 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatrix.core.reports import PairReport, Solver
+from separatrix.core.reports import Solver
 from separatrix.native.arrays import Indices, Vector
 from separatrix.native.compiled import compiled
-from separatrix.solvers.problem import OutOfPrecision, Problem, Solution
+from separatrix.solvers.problem import Problem
 
-AIMED_GAP = 1e-10
 CONVERGED_GAP = 1e-7
 USABLE_GAP = 1e-3
 ROUND_OFF = 1e-11
@@ -26,37 +25,42 @@ ROUND_OFF = 1e-11
 class Certified:
     """An answer to a problem, and the proof of how good it is."""
 
+    solver: Solver
     alphas: Vector
     scores: Vector
     bias: float
     weights: Vector | None
     squared_norm: float
     objective: float
+    dual_objective: float
     gap: float
-    """(P − D) / P"""
+    """(P − D) / P, or `round_off` if that is more."""
     violations: Vector
     """How far each row's margin is on the wrong side of 1, given its alpha."""
+    violation: float
+    """The worst of them."""
+    round_off: float
+    """The typical error in a support vector's score."""
 
     @property
     def violators(self) -> Indices:
         return np.flatnonzero(self.violations > ROUND_OFF)
 
-    def solution(self, problem: Problem, solver: Solver, usable: float = USABLE_GAP) -> Solution:
-        if not self.gap <= usable:
-            raise OutOfPrecision
-        report = PairReport(
-            converged=self.gap <= CONVERGED_GAP,
-            separable=True if (problem.signs * self.scores).min() > 0 else None,
-            solver=solver,
-            objective=self.objective,
-            duality_gap=self.gap,
-            margin=self.squared_norm**-0.5 if self.squared_norm > 0 else None,
-        )
-        return Solution(report, self.scores, self.bias, self.weights, self.alphas)
+    @property
+    def n_on_margin(self) -> int:
+        """Where w is about 0, that is the whole of the larger class."""
+        return int(np.count_nonzero(self.violations > -CONVERGED_GAP))
 
 
 def certify(
-    problem: Problem, alphas: Vector, sums: Vector, dual_norm: float, weights: Vector | None = None
+    problem: Problem,
+    alphas: Vector,
+    sums: Vector,
+    dual_norm: float,
+    weights: Vector | None = None,
+    *,
+    solver: Solver = "smo",
+    round_off: float = 0.0,
 ) -> Certified:
     """Find the bias for `sums`, which are the scores without one, and the gap over all rows.
 
@@ -66,7 +70,20 @@ def certify(
     bias, objective, gap, violations = duality_gap(
         problem.signs, problem.costs, alphas, sums, squared_norm, dual_norm
     )
-    return Certified(alphas, sums + bias, bias, weights, squared_norm, objective, gap, violations)
+    return Certified(
+        solver=solver,
+        alphas=alphas,
+        scores=sums + bias,
+        bias=bias,
+        weights=weights,
+        squared_norm=squared_norm,
+        objective=objective,
+        dual_objective=float(alphas.sum() - dual_norm / 2),
+        gap=max(gap, round_off),
+        violations=violations,
+        violation=float(violations.max()),
+        round_off=round_off,
+    )
 
 
 @compiled

@@ -1,28 +1,37 @@
 """The kernel matrix of a problem, computed piece by piece."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from separatrix.core.flat import FlatPoints
-from separatrix.core.kernels import LINEAR, Kernel, basis_of
+from separatrix.core.kernels import LINEAR, Kernel, KernelPoints, basis_of
+from separatrix.core.points import Points, SparsePoints, dense, n_entries, squared_norms
 from separatrix.native.arrays import Indices, Matrix, RealMatrix, Vector
+from separatrix.solvers.trace import Trace
 
 _FLOAT32_RANGE = 1e7
+_MOST_CELLS_PER_ENTRY, _FEW_CELLS = 10, 2_000_000
+"""Sparse points are screened as a float32 matrix if it is no larger than either of these."""
 _WIDE = 200
+_WORK_BETWEEN_CHECKPOINTS = 1e8
+"""Nanoseconds."""
+_HIGHEST_RANK, _MOST_FACTOR_CELLS = 600, 50_000_000
+_ROWS_ON_TRIAL = 1500
+_NEGLIGIBLE = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
 class Gram:
     kernel: Kernel
-    points: RealMatrix
+    points: KernelPoints
 
     @property
     def entry_cost(self) -> float:
         """Roughly the nanoseconds for one entry."""
-        return float(self.points.shape[1] + 20) * self.points.itemsize / 160
+        itemsize = 8 if isinstance(self.points, SparsePoints) else self.points.itemsize
+        return (n_entries(self.points) / len(self.points) + 20) * itemsize / 160
 
     def block(self, rows: Indices) -> RealMatrix:
         """K[rows, rows], possibly with columns of padding."""
@@ -32,24 +41,65 @@ class Gram:
         """K[rows, columns] @ coefficients."""
         return basis_of(self.kernel, self.points, columns).sums(self.points, rows, coefficients)
 
+    def times(self, coefficients: Vector, trace: Trace) -> Vector:
+        """K @ coefficients, in pieces, so that the fit can be stopped."""
+        columns, count = np.flatnonzero(coefficients), len(coefficients)
+        step = 1 + int(_WORK_BETWEEN_CHECKPOINTS / (self.entry_cost * max(len(columns), 1)))
+        sums = np.zeros(count)
+        for at in range(0, count if len(columns) else 0, step):
+            trace.checkpoint()
+            rows = np.arange(at, min(at + step, count))
+            sums[at : at + step] = self.sums(rows, columns, coefficients[columns])
+        return sums
+
+    @cached_property
     def lengths(self) -> Vector:
         """√k(x, x) for each row."""
         kernel = self.kernel
         if kernel.name == "rbf":
             return np.ones(len(self.points))
-        squares: Vector = np.einsum("ij,ij->i", self.points, self.points)
-        return (kernel.gamma * squares + kernel.coef0) ** (kernel.degree / 2)
+        return (kernel.gamma * squared_norms(self.points) + kernel.coef0) ** (kernel.degree / 2)
 
     def rough(self) -> "Gram":
         """In float32, which is twice as fast, if the values are well within its range."""
         return self._in_float32 or self
 
+    def low_rank_factor(self, trace: Trace) -> Matrix | None:
+        """L with L Lᵀ = K to within round-off, or None if it would have many columns."""
+        count = len(self.points)
+        most = min(_HIGHEST_RANK, count // 2, _MOST_FACTOR_CELLS // count)
+        stride = count // _ROWS_ON_TRIAL
+        if stride > 1 and self._pivoted_cholesky(np.arange(0, count, stride), most, trace) is None:
+            return None
+        return self._pivoted_cholesky(np.arange(count), most, trace)
+
+    def _pivoted_cholesky(self, rows: Indices, most: int, trace: Trace) -> Matrix | None:
+        left = self.lengths[rows] ** 2
+        columns, enough = np.empty((most, len(rows))), _NEGLIGIBLE * left.max()
+        for rank in range(most):
+            pivot = int(left.argmax())
+            if not left[pivot] > enough:
+                return np.ascontiguousarray(columns[:rank].T) if rank else None
+            trace.checkpoint()
+            trace.record("low_rank", len(rows))
+            column = self.sums(rows, rows[[pivot]], np.ones(1))
+            columns[rank] = (column - columns[:rank, pivot] @ columns[:rank]) / np.sqrt(left[pivot])
+            left -= columns[rank] ** 2
+        return None
+
     @cached_property
     def _in_float32(self) -> "Gram | None":
-        sizes = [max(self.points.max(), -self.points.min()), self.lengths().max()]
-        if all(1 / _FLOAT32_RANGE < size < _FLOAT32_RANGE for size in sizes):
-            return replace(self, points=self.points.astype(np.float32))
-        return None
+        points, (count, features) = self.points, self.points.shape
+        if count * features > max(_MOST_CELLS_PER_ENTRY * n_entries(points), _FEW_CELLS):
+            return None
+        values = points.values if isinstance(points, SparsePoints) else points
+        sizes = [max(values.max(initial=0), -values.min(initial=0)), self.lengths.max()]
+        if not all(1 / _FLOAT32_RANGE < size < _FLOAT32_RANGE for size in sizes):
+            return None
+        rough, step = np.empty(points.shape, np.float32), 1 + _FEW_CELLS // 16 // features
+        for at in range(0, count, step):
+            rough[at : at + step] = dense(points[at : at + step])
+        return replace(self, points=rough)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,18 +136,16 @@ class _LinearGram(Gram):
         return self.rows.scores(rows, plane, np.ones(len(rows)))
 
 
-def gram_of(kernel: Kernel, points: Matrix, tick: Callable[[], None]) -> Gram:
-    """Wide points make each value dear, and the whole matrix hardly larger than themselves."""
-    count, features = points.shape
-    if features < max(_WIDE, count / 2):
+def gram_of(kernel: Kernel, points: Points, trace: Trace) -> Gram:
+    """Store the matrix if the points are long: each value is dear, and it is hardly larger."""
+    count = len(points)
+    if n_entries(points) < count * max(_WIDE, count / 2):
         linear = kernel == LINEAR
-        return (
-            _LinearGram(kernel, points, FlatPoints.of(points)) if linear else Gram(kernel, points)
-        )
+        return _LinearGram(kernel, points, FlatPoints.of(points)) if linear else Gram(kernel, points)
     basis, matrix = basis_of(kernel, points, np.arange(count)), np.empty((count, count))
-    step = max(128, int(1e8 / basis.row_cost))
+    step = max(128, int(_WORK_BETWEEN_CHECKPOINTS / basis.row_cost))
     for at in range(0, count, step):
-        tick()
+        trace.checkpoint()
         rows = np.arange(at, min(at + step, count))
         matrix[at : at + step] = basis.values(points, rows)[:, :count]
     return _StoredGram(kernel, points, matrix)

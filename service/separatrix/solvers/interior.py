@@ -7,16 +7,20 @@ import numpy as np
 from cvxopt import matrix, solvers
 
 from separatrix.native.arrays import Vector
+from separatrix.solvers.trace import Trace
 
 Operator = Callable[[Vector], Vector]
 NewtonSolver = Callable[[Vector, Vector], tuple[Vector, Vector]]
 
+_MOST_ITERATIONS = 80
 _TIGHTENINGS = (1.0, 1e-2, 1e-4, 1e-7)
 
 
 class Program(NamedTuple):
     """Minimise ½ xᵀPx + qᵀx subject to Gx ≤ h and, if `total` is given, Σx = total."""
 
+    rows: int
+    """How many of the problem's rows it is for."""
     times_p: Operator
     q: Vector
     times_g: Operator
@@ -42,22 +46,40 @@ def centre(
     return alphas, np.maximum(slacks, product / alphas)
 
 
-def approach(program: Program, slacks: Vector, duals: Vector, gap: float) -> Iterator[Iterate]:
-    """From x = 0 to this absolute duality gap and then, for as long as asked, to smaller ones."""
+def approach(
+    program: Program, slacks: Vector, duals: Vector, gap: float, trace: Trace
+) -> Iterator[Iterate]:
+    """Go from x = 0 to this absolute duality gap and then, while asked, to smaller ones.
+
+    Only points that cvxopt has moved to are given, so a solve that fails gives none.
+    """
     equalities = 0 if program.total is None else 1
     iterate = Iterate(np.zeros(len(program.q)), np.zeros(equalities), slacks, duals)
     for share in _TIGHTENINGS:
-        try:
-            iterate = _minimise(program, iterate, gap * share, refines=share < 1)
-        except ArithmeticError:
+        if share < 1 and iterate.slacks @ iterate.duals <= gap * share:
+            continue
+        moved, iterations = _minimise(program, iterate, gap * share, share < 1, trace)
+        trace.record("cvxopt" if moved else "failed_qp", program.rows, iterations)
+        if moved is None:
             return
-        yield iterate
+        yield (iterate := moved)
         if not iterate.slacks @ iterate.duals < 100 * gap * share:  # round-off has stopped it
             return
 
 
-def _minimise(program: Program, start: Iterate, gap: float, refines: bool) -> Iterate:
+def _minimise(
+    program: Program, start: Iterate, gap: float, refines: bool, trace: Trace
+) -> tuple[Iterate | None, int]:
+    """Where cvxopt ends, or None if it broke down or never moved; and its iterations.
+
+    Its own status says `unknown` for good answers and `optimal` for poor ones, so it is ignored.
+    """
+    iterations = 0
+
     def kkt_solver(scaling: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
+        nonlocal iterations
+        iterations += 1
+        trace.checkpoint()
         root = _view(scaling["di"])
         solve = program.factorise(root * root)
 
@@ -72,7 +94,7 @@ def _minimise(program: Program, start: Iterate, gap: float, refines: bool) -> It
     if program.total is not None:
         equality = {"A": matrix(1.0, (1, len(program.q))), "b": matrix(program.total)}
     # The residuals fall in step with the gap, and the certificate judges the result.
-    options = {"abstol": gap, "reltol": 0.0, "feastol": np.inf, "maxiters": 80}
+    options = {"abstol": gap, "reltol": 0.0, "feastol": np.inf, "maxiters": _MOST_ITERATIONS}
     try:
         result = solvers.coneqp(
             _callback(program.times_p, program.times_p),
@@ -84,9 +106,10 @@ def _minimise(program: Program, start: Iterate, gap: float, refines: bool) -> It
             options=options | {"refinement": int(refines), "show_progress": False},
             **equality,
         )
-    except ValueError as error:  # how cvxopt reports a breakdown of its arithmetic
-        raise ArithmeticError(error) from error
-    return Iterate(*(_view(result[name]) for name in "xysz"))
+    except (ArithmeticError, ValueError):  # how cvxopt reports a breakdown of its arithmetic
+        return None, iterations
+    end = Iterate(*(_view(result[name]) for name in "xysz")) if iterations else start
+    return end if end.x.any() and np.isfinite(end.x).all() else None, iterations
 
 
 def _view(vector: Any) -> Vector:

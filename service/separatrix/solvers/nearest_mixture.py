@@ -12,14 +12,14 @@ from scipy.linalg.blas import dtrsv
 from separatrix.native.arrays import Matrix, Vector
 
 
-def nearest_mixture(vectors: Matrix, target: Vector, tick: Callable[[], None]) -> Vector:
+def nearest_mixture(vectors: Matrix, target: Vector, checkpoint: Callable[[], None]) -> Vector:
     """The shares λ ≥ 0 that minimise ‖λ·vectors − target‖. At most len(target) are positive."""
     size = len(target)
     q, r = np.eye(size, order="F"), np.empty((size, 0), order="F")
     used: list[int] = []
     shares = np.empty(0)
     for _ in range(10 * size + 20):
-        tick()
+        checkpoint()
         # Taken from Q, the residual is accurate in direction however short it is.
         beyond = q[:, len(used) :]
         residual = beyond @ (target @ beyond)

@@ -5,7 +5,6 @@ objective is piecewise quadratic (Chapelle, "Training a support vector machine i
 2007). Rows that are far from the zone keep their alpha, and sit out the stage.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +14,10 @@ from separatrix.native.arrays import Indices, Vector, VectorOut
 from separatrix.native.compiled import compiled
 from separatrix.solvers.cholesky import factorise
 from separatrix.solvers.primal_qp import penalty
-from separatrix.solvers.rounding import Point
+from separatrix.solvers.polish import Estimate
+from separatrix.solvers.trace import Trace
 
-_FIRST_WIDTH = 2.0
+_FIRST_WIDTH, _WIDTH_FOR_A_GUESS = 2.0, 0.4
 _NARROWEST = 1e-6
 _NARROWING = 5.0
 _STEPS_IN_A_STAGE = 12
@@ -26,86 +26,93 @@ _SAMPLE_STRIDE = 7
 
 
 @dataclass(frozen=True, eq=False)
-class Smoothed:
-    """The problem on some of the rows. `pull` is Σ αᵢyᵢ(xᵢ, 1) over those that sit out."""
+class SmoothedHinge:
+    """The problem on some of the rows. `fixed_sum` is Σ αᵢyᵢ(xᵢ, 1) over those that sit out."""
 
     points: FlatPoints
     rows: Indices
     signs: Vector
     costs: Vector
-    pull: Vector
-    tick: Callable[[], None]
+    fixed_sum: Vector
+    trace: Trace
 
-    def screen(self, enough: int = 0) -> tuple[Point, float]:
+    def screen(
+        self, enough: int, narrowest: float | None = None, guess: Vector | None = None
+    ) -> tuple[Estimate, float]:
         """Narrow the zone until `enough` rows are near it, or none leave. Gives its width too."""
-        plane, width = self._first_guess()
-        excess = self._margins(plane) - 1
-        zone, reach, crowd = width, np.inf, np.inf
+        plane, width = self._first_guess() if guess is None else (guess, _WIDTH_FOR_A_GUESS)
+        surplus = self._margins(plane) - 1
+        zone, reach, in_zone = width, np.inf, np.inf
         for _ in range(_MOST_STAGES):
-            part, near = self._within(reach, excess)
-            moved, solved = part._descend(plane, excess[near], width, zone)
+            part, near = self._within(reach, surplus)
+            moved, solved = part._descend(plane, surplus[near], width, zone)
             step = moved - plane
             change = self._margins(step)
             # The rows that sat out may object to the step.
-            length = 1.0 if part is self else self._length(plane, step, excess, change, width)
+            length = 1.0 if part is self else self._length(plane, step, surplus, change, width)
             plane = plane + length * step
-            excess += change if length == 1 else length * change
+            surplus += change if length == 1 else length * change
             if not solved and width < 0.02:  # many rows hover at the margin: cvxopt's strength
                 break
             if length < 0.9 or not solved:
                 zone, reach = width, reach * (3 if length < 0.9 else 1)
                 continue
-            before, crowd = crowd, _count_within(excess, width)
-            if width <= _NARROWEST or crowd <= enough:
+            self.trace.reached(width)
+            before, in_zone = in_zone, _count_within(surplus, width)
+            if width <= (narrowest or _NARROWEST) or in_zone <= enough:
                 break
-            narrowing = _NARROWING if crowd < 0.8 * before or width > 0.1 else 10 * _NARROWING
-            reach = 1.5 * width if len(excess) > 600 else np.inf
+            narrowing = _NARROWING if in_zone < 0.8 * before or width > 0.1 else 10 * _NARROWING
+            reach = 1.5 * width if len(surplus) > 600 else np.inf
             zone, width = width, width / narrowing
-        return Point(self.costs * np.clip(0.5 - excess / width, 0, 1), excess, plane), width
+        return Estimate(self.costs * np.clip(0.5 - surplus / width, 0, 1), surplus, plane), width
 
     def _first_guess(self) -> tuple[Vector, float]:
         """The plane for a sample of the rows, and the width that it is good for."""
         size = self.points.width + 1
         if len(self.rows) < _SAMPLE_STRIDE * max(350, 17 * size):
             return np.zeros(size), _FIRST_WIDTH
-        sample = self._part(np.arange(0, len(self.rows), _SAMPLE_STRIDE), self.pull, _SAMPLE_STRIDE)
+        sample = self._part(np.arange(0, len(self.rows), _SAMPLE_STRIDE), self.fixed_sum, _SAMPLE_STRIDE)
         point, width = sample.screen(max(10 * size, len(sample.rows) // 4))
         return point.plane, max(width, 0.01)
 
     def _margins(self, plane: Vector) -> Vector:
         return self.points.scores(self.rows, plane, self.signs)
 
-    def _part(self, which: Indices, pull: Vector, weight: float = 1.0) -> "Smoothed":
+    def _part(self, which: Indices, fixed_sum: Vector, weight: float = 1.0) -> "SmoothedHinge":
         rows, signs, costs = self.rows[which], self.signs[which], weight * self.costs[which]
-        return Smoothed(self.points, rows, signs, costs, pull, self.tick)
+        return SmoothedHinge(self.points, rows, signs, costs, fixed_sum, self.trace)
 
-    def _within(self, reach: float, excess: Vector) -> tuple["Smoothed", Indices | slice]:
+    def _within(self, reach: float, surplus: Vector) -> tuple["SmoothedHinge", Indices | slice]:
         """The problem on the rows within reach of the margin, and those rows."""
         if reach == np.inf:
             return self, slice(None)
-        near, inside = _partition(excess, reach)
-        pull = self.points.combine(self.rows[inside], self.signs[inside] * self.costs[inside])
-        return self._part(near, self.pull + pull), near
+        near, inside = _partition(surplus, reach)
+        fixed_sum = self.points.combine(self.rows[inside], self.signs[inside] * self.costs[inside])
+        return self._part(near, self.fixed_sum + fixed_sum), near
 
     def _descend(
-        self, plane: Vector, excess: Vector, width: float, zone: float
+        self, plane: Vector, surplus: Vector, width: float, zone: float
     ) -> tuple[Vector, bool]:
         """Newton steps. The first keeps the last stage's `zone`, to predict the new optimum."""
         hessian_of_norm = penalty(self.points.width)
-        pulls, pull, excess = np.zeros(len(excess)), self.pull.copy(), excess.copy()
+        betas, total, surplus = np.zeros(len(surplus)), self.fixed_sum.copy(), surplus.copy()
         for _ in range(_STEPS_IN_A_STAGE):
-            self.tick()
-            inside, changes = _update_pulls(excess, self.signs, self.costs, width, zone, pulls)
-            pull += self.points.combine(self.rows, changes)
-            gradient = hessian_of_norm * plane - pull
+            self.trace.checkpoint()
+            self.trace.record("newton", len(surplus))
+            inside, changes = _update_betas(surplus, self.signs, self.costs, width, zone, betas)
+            total += self.points.combine(self.rows, changes)
+            gradient = hessian_of_norm * plane - total
             hessian = self.points.gram(self.rows[inside], self.costs[inside] / width)
             hessian[-1, -1] = hessian[-1, -1] or self.costs.max()  # an empty zone leaves b loose
-            step = factorise(hessian, hessian_of_norm)(-gradient)
+            try:
+                step = factorise(hessian, hessian_of_norm)(-gradient)
+            except ArithmeticError:
+                break
             change = self._margins(step)
-            length = self._length(plane, step, excess, change, width)
+            length = self._length(plane, step, surplus, change, width)
             plane = plane + length * step
             change *= length
-            excess += change
+            surplus += change
             # Done when the step moves the zone's rows by a small part of its width.
             if zone == width and -(gradient @ step) < 1e-3 * hessian[-1, -1] * width**2:
                 return plane, True
@@ -113,60 +120,60 @@ class Smoothed:
         return plane, False
 
     def _length(
-        self, plane: Vector, step: Vector, excess: Vector, change: Vector, width: float
+        self, plane: Vector, step: Vector, surplus: Vector, change: Vector, width: float
     ) -> float:
-        slope = float(plane[:-1] @ step[:-1] - self.pull @ step)
-        return _line_search(excess, change, self.costs, width, slope, float(step[:-1] @ step[:-1]))
+        slope = float(plane[:-1] @ step[:-1] - self.fixed_sum @ step)
+        return _line_search(surplus, change, self.costs, width, slope, float(step[:-1] @ step[:-1]))
 
 
 @compiled
-def _count_within(excess: Vector, reach: float) -> int:
+def _count_within(surplus: Vector, reach: float) -> int:
     count = 0
-    for row in range(len(excess)):
-        count += abs(excess[row]) < reach
+    for row in range(len(surplus)):
+        count += abs(surplus[row]) < reach
     return count
 
 
 @compiled
-def _partition(excess: Vector, reach: float) -> tuple[Indices, Indices]:
+def _partition(surplus: Vector, reach: float) -> tuple[Indices, Indices]:
     """The rows within reach of the margin, and those further inside it."""
-    near, inside = np.empty(len(excess) + 1, np.int64), np.empty(len(excess) + 1, np.int64)
+    near, inside = np.empty(len(surplus) + 1, np.int64), np.empty(len(surplus) + 1, np.int64)
     near_count = inside_count = np.uint64(0)
-    for row in range(len(excess)):
+    for row in range(len(surplus)):
         near[near_count] = inside[inside_count] = row
-        near_count += np.uint64(abs(excess[row]) <= reach)
-        inside_count += np.uint64(excess[row] < -reach)
+        near_count += np.uint64(abs(surplus[row]) <= reach)
+        inside_count += np.uint64(surplus[row] < -reach)
     return near[:near_count], inside[:inside_count]
 
 
 @compiled
-def _update_pulls(
-    excess: Vector, signs: Vector, costs: Vector, width: float, zone: float, pulls: VectorOut
+def _update_betas(
+    surplus: Vector, signs: Vector, costs: Vector, width: float, zone: float, betas: VectorOut
 ) -> tuple[Indices, Vector]:
-    """Set `pulls` to αᵢyᵢ. Returns the rows in the zone, and how each pull changed."""
-    inside, changes = np.empty(len(excess) + 1, np.int64), np.empty(len(excess))
+    """Set `betas` to αᵢyᵢ. Returns the rows in the zone, and how each β changed."""
+    inside, changes = np.empty(len(surplus) + 1, np.int64), np.empty(len(surplus))
     count = np.uint64(0)
-    for row in range(len(excess)):
-        within = abs(excess[row]) <= zone / 2
-        share = 0.5 - excess[row] / width if within else 1.0 * (excess[row] < 0)
-        pull = signs[row] * costs[row] * share
-        changes[row], pulls[row] = pull - pulls[row], pull
-    for row in range(len(excess)):
+    for row in range(len(surplus)):
+        within = abs(surplus[row]) <= zone / 2
+        share = 0.5 - surplus[row] / width if within else 1.0 * (surplus[row] < 0)
+        beta = signs[row] * costs[row] * share
+        changes[row], betas[row] = beta - betas[row], beta
+    for row in range(len(surplus)):
         inside[count] = row
-        count += np.uint64(abs(excess[row]) <= zone / 2)
+        count += np.uint64(abs(surplus[row]) <= zone / 2)
     return inside[:count], changes
 
 
 @compiled
 def _line_search(
-    excess: Vector, change: Vector, costs: Vector, width: float, slope: float, curvature: float
+    surplus: Vector, change: Vector, costs: Vector, width: float, slope: float, curvature: float
 ) -> float:
     """The step length at which the derivative is zero, by Newton's method within a bracket."""
     low, high, length = 0.0, 4.0, 1.0
     for _ in range(40):
         first, second = 0.0, 0.0
-        for row in range(len(excess)):
-            share = 0.5 - (excess[row] + length * change[row]) * (1 / width)
+        for row in range(len(surplus)):
+            share = 0.5 - (surplus[row] + length * change[row]) * (1 / width)
             clipped = 0.0 if share < 0 else 1.0 if share > 1 else share
             first += costs[row] * change[row] * clipped
             second += costs[row] * change[row] * change[row] if share == clipped else 0.0

@@ -18,13 +18,13 @@ from separatrix.native.arrays import Indices, Matrix, MatrixOut, Vector, VectorO
 from separatrix.native.compiled import compiled, inlined
 from separatrix.native.threads import cores
 from separatrix.solvers.problem import (
-    Inseparable,
     OutOfPrecision,
     Problem,
     Solution,
     Updates,
 )
-from separatrix.solvers.separability import separating_plane
+from separatrix.solvers.separability import separation
+from separatrix.solvers.trace import Trace
 
 _VISITS_AT_ONCE = 520_000
 _CELLS_AT_ONCE = 50_000_000
@@ -80,7 +80,7 @@ def solve_perceptron(
     least = (problem.signs * scores).min()
     report = PairReport(
         converged=run.converged,
-        separable=run.converged or _separable(problem, lambda: checkpoint(1.0)),
+        separable=run.converged or _separable(problem, checkpoint),
         solver="perceptron",
         epochs=run.epochs,
         updates=run.updates,
@@ -159,16 +159,11 @@ class _Pocket:
             self.plane, self.balance = planes[balances.argmax()], balances.max()
 
 
-def _separable(problem: Problem, tick: Callable[[], None]) -> bool | None:
+def _separable(problem: Problem, checkpoint: Checkpoint) -> bool | None:
     if min(problem.points.shape) > _CHEAP_TO_DECIDE:
         return None
-    try:
-        separating_plane(problem.points, problem.signs, tick)
-    except Inseparable:
-        return False
-    except OutOfPrecision:
-        return None
-    return True
+    plane, proof = separation(problem.points, problem.signs, Trace(lambda _: checkpoint(1.0)))
+    return True if plane is not None else False if proof is not None else None
 
 
 @inlined

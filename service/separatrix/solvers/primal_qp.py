@@ -1,13 +1,13 @@
 """The linear primal on the undecided rows, with the other rows' alphas held fixed.
 
-    minimise  ½‖w‖² − pull·(w, b) + Σ Cᵢξᵢ  subject to  yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ and ξᵢ ≥ 0
+    minimise  ½‖w‖² − s·(w, b) + Σ Cᵢξᵢ  subject to  yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ and ξᵢ ≥ 0
 
-`pull` is Σ αᵢyᵢ(xᵢ, 1) over the fixed rows, and a hard margin has no ξ. cvxopt solves for the step
-from the current point. Eliminating ξ leaves one (d + 1)-square matrix to factorise (Ferris and
+s, the `fixed_sum`, is Σ αᵢyᵢ(xᵢ, 1) over the fixed rows. A hard margin has no ξ. cvxopt solves for
+the step from the start. Eliminating ξ leaves one (d + 1)-square matrix to factorise (Ferris and
 Munson, "Interior-point methods for massive support vector machines", 2002).
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +17,8 @@ from separatrix.core.flat import FlatPoints
 from separatrix.native.arrays import Indices, Mask, Vector
 from separatrix.solvers.cholesky import factorise
 from separatrix.solvers.interior import NewtonSolver, Program, approach, centre
-from separatrix.solvers.rounding import Point, Rounding
+from separatrix.solvers.polish import Estimate, Polish
+from separatrix.solvers.trace import Trace
 
 _STIFFNESS = 1e6
 
@@ -33,14 +34,14 @@ class PrimalProgram:
     rows: Indices
     signs: Vector
     costs: Vector
-    pull: Vector
-    start: Point
-    tick: Callable[[], None]
+    fixed_sum: Vector
+    start: Estimate
+    trace: Trace
 
-    def solve(self, gap: float) -> list[Point]:
-        """Answers to this absolute duality gap."""
-        rounding = Rounding(self.signs, self.costs, self._onto_margin)
-        return rounding.answers(self._interior_points(gap))
+    def solve(self, gap: float) -> tuple[list[Estimate], bool]:
+        """Find answers to this absolute duality gap, and say whether cvxopt gave them."""
+        polish = Polish(self.signs, self.costs, self._onto_margin, self.trace)
+        return polish.answers(self._interior_points(gap), self.start)
 
     @cached_property
     def _penalty(self) -> Vector:
@@ -52,13 +53,12 @@ class PrimalProgram:
     def _combine(self, alphas: Vector) -> Vector:
         return self.points.combine(self.rows, self.signs * alphas)
 
-    def _interior_points(self, gap: float) -> Iterator[Point]:
-        alphas, excess, plane = self.start
+    def _interior_points(self, gap: float) -> Iterator[Estimate]:
+        alphas, surplus, plane = self.start
         size, count = len(plane), len(alphas)
-        gradient = self._penalty * plane - self.pull
+        gradient = self._penalty * plane - self.fixed_sum
 
         def hard_solver(weights: Vector) -> NewtonSolver:
-            self.tick()
             solve = factorise(self.points.gram(self.rows, weights), self._penalty)
             return lambda right, nothing: (solve(right), nothing)
 
@@ -75,21 +75,23 @@ class PrimalProgram:
             return solve_with_slack
 
         if np.isinf(self.costs[0]):
-            duals, room = alphas, np.maximum(excess, 0)
+            duals, room = alphas, np.maximum(surplus, 0)
             program = Program(
+                rows=count,
                 times_p=lambda x: self._penalty * x,
                 q=gradient,
                 times_g=lambda x: -self._margins(x),
                 times_g_transposed=lambda z: -self._combine(z),
-                h=excess,
+                h=surplus,
                 factorise=hard_solver,
             )
         else:
-            slack = np.maximum(-excess, 0)
+            slack = np.maximum(-surplus, 0)
             duals = np.concatenate([alphas, self.costs - alphas])
-            room = np.concatenate([excess + slack, slack])
+            room = np.concatenate([surplus + slack, slack])
             diagonal = np.concatenate([self._penalty, np.zeros(count)])
             program = Program(
+                rows=count,
                 times_p=lambda x: diagonal * x,
                 q=np.concatenate([gradient, self.costs]),
                 times_g=lambda x: -np.concatenate([self._margins(x[:size]) + x[size:], x[size:]]),
@@ -101,29 +103,28 @@ class PrimalProgram:
             )
         scale = alphas.max() or min(self.costs.max(), float(plane[:-1] @ plane[:-1]) or np.inf)
         # A start that is far from feasible or from stationary must be as far from its bounds.
-        infeasible = scale * np.maximum(-excess[alphas == 0], 0).sum()
+        infeasible = scale * np.maximum(-surplus[alphas == 0], 0).sum()
         residual = (gradient - self._combine(alphas))[:-1]
         product = max(duals @ room, infeasible, abs(residual @ plane[:-1]), 10 * gap) / len(room)
         duals, room = centre(duals, room, scale, float(product))
-        for iterate in approach(program, room, duals, gap):
+        for iterate in approach(program, room, duals, gap, self.trace):
             step = iterate.x[:size]
-            yield Point(iterate.duals[:count], excess + self._margins(step), plane + step)
+            yield Estimate(iterate.duals[:count], surplus + self._margins(step), plane + step)
 
-    def _onto_margin(self, snapped: Point, free: Mask) -> Point | None:
+    def _onto_margin(self, snapped: Estimate, free: Mask) -> Estimate | None:
         """The method of multipliers, which needs no rank decision when free rows are dependent."""
-        alphas, excess, plane = snapped
-        residual = self._penalty * plane - self.pull - self._combine(alphas)
+        alphas, surplus, plane = snapped
+        residual = self._penalty * plane - self.fixed_sum - self._combine(alphas)
         if not free.any():
             step = -self._penalty * residual
-            balanced = abs(residual[-1]) <= 1e-11 * (alphas.sum() + abs(self.pull[-1]))
-            return Point(alphas, excess + self._margins(step), plane + step) if balanced else None
-        self.tick()
+            balanced = abs(residual[-1]) <= 1e-11 * (alphas.sum() + abs(self.fixed_sum[-1]))
+            return Estimate(alphas, surplus + self._margins(step), plane + step) if balanced else None
         gram = self.points.gram(self.rows, free.astype(np.float64))
         stiffness = _STIFFNESS * alphas.max()
         solve = factorise(stiffness * gram, self._penalty)
         for _ in range(4):
-            step = solve(-residual - self._combine(stiffness * excess * free))
-            plane, excess = plane + step, excess + self._margins(step)
-            alphas = alphas - stiffness * excess * free
-            residual = self._penalty * plane - self.pull - self._combine(alphas)
-        return Point(alphas, excess, plane) if np.abs(excess[free]).max() < 1e-11 else None
+            step = solve(-residual - self._combine(stiffness * surplus * free))
+            plane, surplus = plane + step, surplus + self._margins(step)
+            alphas = alphas - stiffness * surplus * free
+            residual = self._penalty * plane - self.fixed_sum - self._combine(alphas)
+        return Estimate(alphas, surplus, plane) if np.abs(surplus[free]).max() < 1e-11 else None

@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from separatrix.core.points import Points
 from separatrix.core.reports import PairReport, Step
 from separatrix.native.arrays import Indices, Matrix, Vector
+
+_BALANCED = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    points: Matrix
+    points: Points
     signs: Vector
     """yᵢ, which is −1 or 1. Both occur."""
     costs: Vector
@@ -35,6 +38,18 @@ class WarmStart(NamedTuple):
     alphas: Vector
     scores: Vector | None = None
     """Σⱼ αⱼyⱼ k(xⱼ, xᵢ) for every row, if known. At a loose tolerance it saves a pass."""
+
+    def feasible_for(self, problem: Problem) -> "WarmStart":
+        """Clip the alphas, and scale down the heavier class's: its free ones, if they suffice."""
+        alphas = np.clip(self.alphas, 0, problem.costs)
+        imbalance = alphas @ problem.signs
+        if abs(imbalance) <= _BALANCED * alphas.sum():
+            return self if np.array_equal(alphas, self.alphas) else WarmStart(alphas)
+        heavier = problem.signs * imbalance > 0
+        free = heavier & (alphas < problem.costs)
+        lowered = free if alphas[free].sum() > abs(imbalance) else heavier
+        alphas[lowered] *= 1 - abs(imbalance) / alphas[lowered].sum()
+        return WarmStart(alphas)
 
 
 @dataclass(frozen=True, eq=False)

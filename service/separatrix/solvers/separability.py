@@ -6,41 +6,79 @@ the hulls apart.
 """
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
 from separatrix.core.kernels import Kernel
+from separatrix.core.points import Points, SparsePoints, dense
 from separatrix.native.arrays import Indices, Matrix, Vector
 from separatrix.solvers.duplicates import first_occurrences
-from separatrix.solvers.problem import Inseparable, OutOfPrecision, Problem
+from separatrix.solvers.problem import Problem
+from separatrix.solvers.trace import Trace
 
 _TOUCHING = 1e-14
-_ROUNDS = 60
+_MOST_ROUNDS = 60
 _MOST_MONOMIALS = 600
 _MOST_CELLS = 30_000_000
+_FEW_COLUMNS = 100
+_MOST_SUSPECTS = 300
 
 
-def refuse_if_inseparable(
-    problem: Problem, kernel: Kernel | None, tick: Callable[[], None]
-) -> None:
-    """Raise `Inseparable` where a proof can be had for a problem that is solved in the dual.
+class Separation(NamedTuple):
+    """A plane or a proof; neither, if float64 can't tell."""
+
+    plane: Vector | None = None
+    """(w, b), with every yᵢ(w·xᵢ + b) ≥ 1."""
+    proof: Indices | None = None
+    """Rows that no plane separates, even on their own."""
+
+
+def separation(points: Points, signs: Vector, trace: Trace) -> Separation:
+    """Separate a batch of rows, and add the rows that its plane gets wrong, until none is."""
+    batch = 2 * points.shape[1] + 100
+    rows = np.concatenate([_spread(np.flatnonzero(signs == sign), batch) for sign in (-1, 1)])
+    for _ in range(_MOST_ROUNDS):
+        trace.record("separability", len(signs))
+        holding, plane = _widest_plane(points, signs, rows, trace)
+        if plane is None:
+            return Separation(proof=np.sort(holding))
+        margins = signs * (points @ plane[:-1] + plane[-1])
+        if margins.min() > 0.5:
+            return Separation(plane / float(margins.min()))
+        wider = np.union1d(rows if len(rows) < 8 * batch else holding, np.argsort(margins)[:batch])
+        if np.array_equal(wider, rows):
+            break
+        rows = wider
+    return Separation()
+
+
+def proof_for_kernel(problem: Problem, kernel: Kernel | None, trace: Trace) -> Indices | None:
+    """Look for a proof where that is cheap, before a hard margin is solved in the dual.
 
     RBF separates any distinct points. A polynomial kernel is a plane over the monomials.
     """
-    first = first_occurrences(problem.points, np.zeros_like(problem.signs))
-    for row in np.flatnonzero(problem.signs != problem.signs[first]):
-        raise Inseparable(np.array([first[row], row]))
-    rows, features = problem.points.shape
-    if kernel is None and features < rows:
-        separating_plane(problem.points, problem.signs, tick)
-    elif kernel and kernel.name == "poly":
+    points, signs = problem.points, problem.signs
+    trace.record("separability", len(signs))
+    first = first_occurrences(points, np.zeros_like(signs))
+    for row in np.flatnonzero(signs != signs[first]):
+        return np.array([first[row], row])
+    rows, features = points.shape
+    if kernel is None and features < rows and not isinstance(points, SparsePoints):
+        return separation(points, signs, trace).proof
+    if kernel and kernel.name == "poly":
         count = math.comb(features + kernel.degree - (kernel.coef0 == 0), kernel.degree)
         if count <= min(_MOST_MONOMIALS, _MOST_CELLS / rows):
-            with suppress(OutOfPrecision):
-                separating_plane(_monomials(problem.points, kernel), problem.signs, tick)
+            return separation(_monomials(dense(points), kernel), signs, trace).proof
+    return None
+
+
+def proof_among_largest(problem: Problem, alphas: Vector, trace: Trace) -> Indices | None:
+    """Look for a proof after a linear hard margin has failed: its rows' alphas grow without end."""
+    rows = np.sort(np.argsort(-alphas, kind="stable")[:_MOST_SUSPECTS])
+    proof = separation(problem.points[rows], problem.signs[rows], trace).proof
+    return None if proof is None else rows[proof]
 
 
 def _monomials(points: Matrix, kernel: Kernel) -> Matrix:
@@ -53,43 +91,45 @@ def _monomials(points: Matrix, kernel: Kernel) -> Matrix:
     return np.column_stack([points[:, term].prod(axis=1) for term in terms])
 
 
-def separating_plane(points: Matrix, signs: Vector, tick: Callable[[], None]) -> Vector:
-    """A plane (w, b) with every yᵢ(w·xᵢ + b) ≥ 1. Raises `Inseparable` if there is none."""
-    batch = 2 * points.shape[1] + 100
-    rows = np.concatenate([_spread(np.flatnonzero(signs == sign), batch) for sign in (-1, 1)])
-    for _ in range(_ROUNDS):
-        holding, plane = _widest_plane(points, signs, rows, tick)
-        margins = signs * (points @ plane[:-1] + plane[-1])
-        if margins.min() > 0.5:
-            return plane / float(margins.min())
-        worst = np.argsort(margins)[:batch]
-        rows = np.union1d(rows if len(rows) < 8 * batch else holding, worst)
-    raise OutOfPrecision
-
-
 def _spread(rows: Indices, count: int) -> Indices:
     return rows[:: max(1, len(rows) // count)]
 
 
 def _widest_plane(
-    points: Matrix, signs: Vector, rows: Indices, tick: Callable[[], None]
-) -> tuple[Indices, Vector]:
+    points: Points, signs: Vector, rows: Indices, trace: Trace
+) -> tuple[Indices, Vector | None]:
+    """The rows that hold the hulls apart, and their plane; or the rows whose hulls meet."""
     from separatrix.solvers.nearest_mixture import nearest_mixture  # loads SciPy
 
-    origin = points[rows[0]]
-    shifted = points[rows] - origin
-    scale = np.abs(shifted).max(axis=0)
+    chosen, columns = _used_columns(points[rows])
+    origin = chosen[0]
+    scale = np.abs(chosen - origin).max(axis=0)
     scale[scale == 0] = np.inf
-    sided = signs[rows, None] * np.column_stack([shifted / scale, np.ones(len(rows))])
+    scaled, axes = (chosen - origin) / scale, None
+    if len(columns) > max(len(rows), _FEW_COLUMNS):  # the rows' own span is the smaller space
+        axes, coordinates = np.linalg.qr(scaled.T)
+        scaled = coordinates.T
+    sided = signs[rows, None] * np.column_stack([scaled, np.ones(len(rows))])
     vectors = np.column_stack([sided, np.ones(len(rows))])
-    shares = nearest_mixture(vectors, np.append(np.zeros(sided.shape[1]), 1.0), tick)
-    holding = shares > 0
-    if np.abs(shares @ sided).max() <= _TOUCHING * np.sqrt(sided.shape[1]):
+    shares = nearest_mixture(vectors, np.append(np.zeros(sided.shape[1]), 1.0), trace.checkpoint)
+    if np.abs(shares @ sided).max() <= _TOUCHING * np.sqrt(len(columns) + 1):
         proof = rows[shares > _TOUCHING]
         if len(proof) == len(rows):
-            raise Inseparable(np.sort(proof))
+            return proof, None
         # Look again on the scale of these rows alone: a far-away row may have hidden their gap.
-        return _widest_plane(points, signs, proof, tick)
-    plane = np.linalg.lstsq(sided[holding], np.ones(holding.sum()), rcond=1e-15)[0]
-    weights = plane[:-1] / scale
-    return rows[holding], np.append(weights, plane[-1] - weights @ origin)
+        return _widest_plane(points, signs, proof, trace)
+    holding = shares > 0
+    found = np.linalg.lstsq(sided[holding], np.ones(holding.sum()), rcond=1e-15)[0]
+    plane = np.zeros(points.shape[1] + 1)
+    plane[columns] = weights = (found[:-1] if axes is None else axes @ found[:-1]) / scale
+    plane[-1] = found[-1] - weights @ origin
+    return rows[holding], plane
+
+
+def _used_columns(points: Points) -> tuple[Matrix, Indices]:
+    """As a matrix, without the columns that sparse points leave empty; and those that are kept."""
+    if not isinstance(points, SparsePoints):
+        return points, np.arange(points.shape[1])
+    used, places = np.unique(points.columns, return_inverse=True)
+    narrowed = SparsePoints(points.values, places.astype(np.uint32), points.starts, len(used))
+    return dense(narrowed), used.astype(np.int64)

@@ -7,7 +7,6 @@ for training support vector machines", 2005.
 """
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +14,12 @@ import numpy as np
 from separatrix.native.arrays import Indices, RealMatrix, Vector, VectorOut
 from separatrix.native.compiled import compiled, inlined
 from separatrix.solvers.gram import Gram
+from separatrix.solvers.trace import Trace
 
 _INDEX_BITS = 11
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
 _SMALLEST_SET, _LARGEST_SET = 192, 1024
+_TYPICAL_LARGE_QP = 1500
 _ROWS_PER_BUCKET = 24
 """The very worst violators lie close together, and a few steps cure them all. The worst of each
 of many small samples make a more varied set."""
@@ -30,25 +31,24 @@ class Screen:
     upper: Vector
     beta: Vector
     """Improved in place."""
-    tick: Callable[[], None]
+    trace: Trace
 
-    def run(
-        self, gram: Gram, residuals: Vector, tolerance: float, patience: Callable[[int], float]
-    ) -> bool:
-        """Whether the tolerance was reached on the rows that were not set aside as settled.
+    def run(self, gram: Gram, residuals: Vector, tolerance: float) -> bool:
+        """Improve β, and say whether the rows that were not set aside reached the tolerance.
 
-        It gives up after `patience(active rows)` nanoseconds in which few rows settle. That time is
+        It gives up when few rows settle in the time that cvxopt's turn would take. That time is
         estimated from the work, so that no result depends on a clock.
         """
         state = self.beta, self.lower, self.upper, residuals.copy()
         active = np.arange(len(residuals))
         chosen, work, milestone, depth = active[:0], 0.0, len(active), _ROWS_PER_BUCKET
         for turn in itertools.count():
-            self.tick()
             active, violation = _shrink(active, *state)
+            self.trace.reached(violation)
+            self.trace.checkpoint()
             if len(active) < 0.7 * milestone:
                 work, milestone = 0.0, len(active)
-            if not violation > tolerance or work > patience(len(active)):
+            if not violation > tolerance or work > _patience(len(active), gram):
                 break
             free = self._free(chosen)
             size = min(max(_SMALLEST_SET, len(active) // 16, 2 * len(free)), _LARGEST_SET)
@@ -59,6 +59,7 @@ class Screen:
                 cut, limit = 0.25, 2 * size
             block = gram.block(chosen)
             changed, change, steps = optimise(block, chosen, *state, cut, tolerance / 2, limit)
+            self.trace.record("smo", len(residuals), steps)
             if not len(changed) and depth > _ROWS_PER_BUCKET:
                 break
             depth = _ROWS_PER_BUCKET if len(changed) else len(residuals) + _ROWS_PER_BUCKET
@@ -72,11 +73,17 @@ class Screen:
         return rows[(self.lower[rows] < beta) & (beta < self.upper[rows])]
 
 
+def _patience(rows: int, gram: Gram) -> float:
+    """The nanoseconds of about one cvxopt solve, and of a few passes over the kernel matrix."""
+    solved = min(rows, _TYPICAL_LARGE_QP)
+    return 1e6 + solved**3 / 8 + 120 * solved**2 + 4 * rows**2 * gram.entry_cost
+
+
 @inlined
-def _reach(
+def _movable_residuals(
     row: np.uint64, beta: Vector, lower: Vector, upper: Vector, residuals: Vector
 ) -> tuple[float, float]:
-    """The row's residual as a riser and as a faller; out of all reach where it is at that bound."""
+    """Give the row's residual twice: hidden from a max if β can't rise, from a min if it can't fall."""
     residual = residuals[row]
     rising = residual - 1e300 * (beta[row] >= upper[row])
     return rising, residual + 1e300 * (beta[row] <= lower[row])
@@ -89,12 +96,12 @@ def _shrink(
     """Drop the rows that are at a bound and form no violating pair. Also gives the violation."""
     top, bottom = -1e299, 1e299
     for at in range(len(active)):
-        rising, falling = _reach(np.uint64(active[at]), beta, lower, upper, residuals)
+        rising, falling = _movable_residuals(np.uint64(active[at]), beta, lower, upper, residuals)
         top = rising if rising > top else top
         bottom = falling if falling < bottom else bottom
     kept, count = np.empty(len(active) + 1, np.int64), np.uint64(0)
     for at in range(len(active)):
-        rising, falling = _reach(np.uint64(active[at]), beta, lower, upper, residuals)
+        rising, falling = _movable_residuals(np.uint64(active[at]), beta, lower, upper, residuals)
         kept[count] = active[at]
         count += np.uint64((rising >= bottom) | (falling <= top))
     return kept[:count], top - bottom
@@ -124,7 +131,7 @@ def _choose(
     for layer in range(turn % stride, layers, stride):
         for bucket in range(min(buckets, len(active) - layer * buckets)):
             row = np.uint64(active[layer * buckets + bucket])
-            rising, falling = _reach(row, beta, lower, upper, residuals)
+            rising, falling = _movable_residuals(row, beta, lower, upper, residuals)
             if rising > extremes[bucket, 0] and not taken[row]:
                 extremes[bucket, 0], rows[bucket, 0] = rising, row
             if -falling > extremes[bucket, 1] and not taken[row]:

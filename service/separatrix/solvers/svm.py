@@ -1,17 +1,26 @@
-"""Choose how to solve a two-class SVM."""
+"""Solve one two-class SVM: merge equal rows, choose the primal or the dual, and report."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+
+import numpy as np
 
 from separatrix.core.kernels import LINEAR, Kernel
 from separatrix.core.progress import Checkpoint
-from separatrix.solvers.kernel_svm import screen_dual, solve_dual
-from separatrix.solvers.linear_svm import solve_linear
-from separatrix.solvers.problem import OutOfPrecision, Problem, Solution, WarmStart
-from separatrix.solvers.separability import refuse_if_inseparable
+from separatrix.core.reports import PairReport
+from separatrix.native.arrays import Indices
+from separatrix.solvers.certificate import CONVERGED_GAP, USABLE_GAP, Certified
+from separatrix.solvers.driver import Goal
+from separatrix.solvers.dual import solve_dual
+from separatrix.solvers.duplicates import Duplicates, often_repeats
+from separatrix.solvers.primal import solve_primal, without_round_off
+from separatrix.solvers.problem import Inseparable, OutOfPrecision, Problem, Solution, WarmStart
+from separatrix.solvers.separability import proof_among_largest, proof_for_kernel, separation
+from separatrix.solvers.trace import Trace
 
+MOST_ROWS_SOLVED_WHOLE = 100
+"""A two-class fit of up to this many rows goes to cvxopt with no screen."""
+
+# Numbers of features.
 _ALWAYS_PRIMAL = 100
 _USUALLY_PRIMAL = 1500
 _PRIMAL_AS_LAST_RESORT = 4000
@@ -26,28 +35,95 @@ def solve_svm(
     tolerance: float | None = None,
     one_of_many: bool = False,
 ) -> Solution:
-    """`kernel` is None for a linear SVM, which is solved in the primal unless it is very wide."""
-    tick = partial(checkpoint, 0.0)
-    if tolerance and kernel and not problem.is_hard:
-        solution = screen_dual(problem, kernel, tick, start, tolerance)
-        if solution:
-            return solution
+    """Solve to the certificate, or raise `Inseparable` or `OutOfPrecision`.
+
+    `kernel` is None for a linear SVM. With a `tolerance`, that KKT violation is enough, and the
+    screen alone usually answers. For `one_of_many`, a screen that is certified answers too.
+    """
+    trace, count = Trace(checkpoint), len(problem.signs)
+    needs_cvxopt = not (one_of_many or tolerance)
+    goal = Goal(tolerance, needs_cvxopt, whole=needs_cvxopt and count <= MOST_ROWS_SOLVED_WHOLE)
+    start = start and start.feasible_for(problem)
+    looks = goal.whole or not _is_narrow(problem, kernel) or often_repeats(problem)
+    duplicates = Duplicates.of(problem) if looks else None
+    if duplicates is None:
+        answer = _solve(problem, kernel, goal, start, trace)
+    elif goal.whole:
+        answer = _solve(problem, kernel, goal, start, trace)
+        answer = replace(answer, alphas=duplicates.share_out(duplicates.totals(answer.alphas)))
+    else:
+        trace.record("merge_duplicates", count)
+        answer = _solve_merged(duplicates, kernel, goal, start, trace)
+    if not (answer.gap <= USABLE_GAP or goal.is_tolerable(answer)):
+        raise OutOfPrecision
+    report = PairReport(
+        converged=answer.gap <= CONVERGED_GAP,
+        separable=True if (problem.signs * answer.scores).min() > 0 else None,
+        solver=answer.solver,
+        objective=answer.objective,
+        duality_gap=answer.gap,
+        margin=answer.squared_norm**-0.5 if answer.squared_norm > 0 else None,
+    )
+    return Solution(
+        report, answer.scores, answer.bias, answer.weights, answer.alphas, steps=trace.steps
+    )
+
+
+def _is_narrow(problem: Problem, kernel: Kernel | None) -> bool:
+    """Whether the problem is linear, and the primal's matrix the smaller one to factorise."""
     rows, features = problem.points.shape
-    if kernel is None and features <= max(min(rows, _USUALLY_PRIMAL), _ALWAYS_PRIMAL):
-        return solve_linear(problem, tick)
+    return kernel is None and features <= max(min(rows, _USUALLY_PRIMAL), _ALWAYS_PRIMAL)
+
+
+def _solve_merged(
+    duplicates: Duplicates, kernel: Kernel | None, goal: Goal, start: WarmStart | None, trace: Trace
+) -> Certified:
+    """Solve each set of equal rows as one. The answer, or the proof, is in the original rows."""
+    if start:
+        scores = None if start.scores is None else start.scores[duplicates.firsts]
+        start = WarmStart(duplicates.totals(start.alphas), scores)
+    try:
+        answer = _solve(duplicates.merged(), kernel, goal, start, trace)
+    except Inseparable as proof:
+        raise Inseparable(duplicates.firsts[proof.rows]) from None
+    alphas = duplicates.share_out(answer.alphas)
+    return replace(answer, alphas=alphas, scores=answer.scores[duplicates.groups])
+
+
+def _solve(
+    problem: Problem, kernel: Kernel | None, goal: Goal, start: WarmStart | None, trace: Trace
+) -> Certified:
+    is_narrow, plane = _is_narrow(problem, kernel), None
+    if problem.is_hard and is_narrow:
+        plane, proof = separation(problem.points, problem.signs, trace)
+        _refuse_if(proof)
+    elif problem.is_hard:
+        _refuse_if(proof_for_kernel(problem, kernel, trace))
+    if kernel:
+        return solve_dual(problem, kernel, goal, start, trace)
+    if is_narrow:
+        answer = solve_primal(problem, goal, start, trace, plane)
+        if answer is None:
+            raise OutOfPrecision
+        return answer
+    return _solve_wide(problem, goal, start, trace)
+
+
+def _solve_wide(problem: Problem, goal: Goal, start: WarmStart | None, trace: Trace) -> Certified:
+    """In the dual; or in the primal, if columns of very different sizes cost the dual its digits."""
+    dual = solve_dual(problem, LINEAR, goal, start, trace)
+    weights = np.ascontiguousarray((problem.signs * dual.alphas) @ problem.points)
+    dual = replace(dual, weights=without_round_off(problem, dual.alphas, weights))
+    if dual.gap <= CONVERGED_GAP or goal.is_tolerable(dual):
+        return dual
     if problem.is_hard:
-        refuse_if_inseparable(problem, kernel, tick)
-    if kernel is not None:
-        return solve_dual(problem, kernel, tick)
-    if features > _PRIMAL_AS_LAST_RESORT:
-        return _solve_wide(problem, tick)
-    with suppress(OutOfPrecision):  # the dual loses digits to columns of very different sizes
-        if (solution := _solve_wide(problem, tick)).report.converged:
-            return solution
-    return solve_linear(problem, tick)
+        _refuse_if(proof_among_largest(problem, dual.alphas, trace))
+    if problem.points.shape[1] > _PRIMAL_AS_LAST_RESORT:
+        return dual
+    primal = solve_primal(problem, goal, start, trace)
+    return primal if primal and primal.gap < dual.gap else dual
 
 
-def _solve_wide(problem: Problem, tick: Callable[[], None]) -> Solution:
-    solution = solve_dual(problem, LINEAR, tick)
-    assert solution.alphas is not None
-    return replace(solution, weights=(problem.signs * solution.alphas) @ problem.points)
+def _refuse_if(proof: Indices | None) -> None:
+    if proof is not None:
+        raise Inseparable(proof)

@@ -1,0 +1,177 @@
+"""An SVM's steps in the dual, on βᵢ = yᵢαᵢ: for a kernel, or for more features than rows.
+
+On a hard problem, such as a huge C, the screen and cvxopt take turns with about equal work.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from separatrix.core.kernels import Kernel
+from separatrix.core.reports import Solver
+from separatrix.native.arrays import Indices, Mask, Vector
+from separatrix.solvers.certificate import ROUND_OFF, Certified, certify
+from separatrix.solvers.driver import HOPELESS_ROUND_OFF, WORTH_FACTORISING, Goal, drive
+from separatrix.solvers.dual_qp import DualProgram
+from separatrix.solvers.gram import Gram, gram_of
+from separatrix.solvers.polish import Estimate
+from separatrix.solvers.primal import solve_primal
+from separatrix.solvers.problem import Problem, WarmStart
+from separatrix.solvers.smo import Screen
+from separatrix.solvers.trace import Trace
+
+OFF: set[str] = set()
+_MOST_FACTORISED = 3000
+_FIRST_ROOM = 600
+_WORTH_A_LOW_RANK = 1000
+_SCREEN_TOLERANCE, _FINEST_TOLERANCE = 1e-4, 1e-9
+_FAR_OFF, _FEW_FAR_OFF = 1e-2, 5
+_LOOSEST_QP_GAP, _FINEST_QP_GAP = 1e-5, 1e-14
+_TRIAL_STRIDE, _FEWEST_ON_TRIAL = 4, 250
+_FLOAT32_ROUND_OFF = 2.0**29
+"""As a multiple of float64's."""
+
+
+def solve_dual(
+    problem: Problem, kernel: Kernel, goal: Goal, start: WarmStart | None, trace: Trace
+) -> Certified:
+    return drive(_Dual(problem, kernel, goal, trace), goal, start)
+
+
+class _Dual:
+    """Every step starts from the last one's answer."""
+
+    _answer: Certified
+
+    def __init__(self, problem: Problem, kernel: Kernel, goal: Goal, trace: Trace) -> None:
+        self._problem, self._goal, self._trace = problem, goal, trace
+        self._gram = gram_of(kernel, problem.points, trace)
+        self._beta, self._sums = np.zeros((2, len(problem.signs)))
+        self._screen_settled, self._qp_failed, self._low_rank_tried = True, False, False
+        self._room = _FIRST_ROOM
+        """How many rows at a bound cvxopt may be given. It grows whenever it is too few."""
+        if goal.whole:
+            self._answer = certify(problem, self._beta, self._sums, 0.0)
+
+    def screen(self, start: WarmStart | None) -> Certified:
+        if start:
+            self._beta = self._problem.signs * start.alphas
+            is_known = start.scores is not None and self._goal.tolerance
+            self._sums = start.scores if is_known else self._gram.times(self._beta, self._trace)
+        answer = self._run_smo(self._gram.rough(), self._goal.tolerance or _SCREEN_TOLERANCE)
+        if self._screen_settled or self._round_off(self._problem.costs) < HOPELESS_ROUND_OFF or "trial" in OFF:
+            return answer
+        return replace(answer, round_off=max(answer.round_off, self._round_off_on_trial()))
+
+    def screen_again(self, stalls: int) -> Certified | None:
+        answer, gram = self._answer, self._gram
+        worst, free, violators = answer.violation, np.count_nonzero(self._free()), answer.violators
+        tolerance = self._goal.tolerance or _SCREEN_TOLERANCE
+        finer = min(max(worst * _SCREEN_TOLERANCE, _FINEST_TOLERANCE), tolerance)
+        if self._qp_failed:
+            return self._run_smo(gram, finer)
+        if self._goal.whole and not stalls:
+            return None
+        too_coarse = len(violators) > free + self._room
+        is_large = free + len(violators) > _WORTH_A_LOW_RANK
+        struggles = stalls or (is_large and (too_coarse or not self._screen_settled))
+        if struggles and not self._low_rank_tried and "lowrank" not in OFF and (found := self._solve_low_rank()):
+            return found
+        if free > WORTH_FACTORISING and (self._screen_settled or worst < _SCREEN_TOLERANCE) and "many" not in OFF:
+            return self._run_smo(gram if stalls else gram.rough(), finer)
+        far_off = np.count_nonzero(answer.violations > _FAR_OFF)
+        if not self._screen_settled:
+            if answer.solver == "cvxopt" and far_off > _MOST_FACTORISED / 3 and "alternate" not in OFF:
+                return self._run_smo(gram, tolerance)
+        elif far_off > _FEW_FAR_OFF and not stalls and "faroff" not in OFF:
+            return self._run_smo(gram.rough(), tolerance)
+        elif too_coarse and stalls < 2 and "coarse" not in OFF:
+            # The scores hardly differ, as with a tiny gamma or C, so the tolerance was too coarse.
+            return self._run_smo(gram, worst * 1e-3)
+        return None
+
+    def undecided_rows(self) -> Indices:
+        """The free rows, the violators and the rows nearly so; the worst, if they are too many."""
+        violations, free = self._answer.violations, self._free()
+        if self._goal.whole:
+            return np.arange(len(free))
+        n_free = int(np.count_nonzero(free))
+        needed = int(np.count_nonzero(free | (violations > 0)))
+        near = int(np.count_nonzero(violations > -3 * self._answer.violation))
+        spare = needed // 8 + 20 if self._screen_settled else needed + 200
+        wanted = min(max(near, needed + 10), needed + spare, len(free))
+        count = min(wanted, 2 * n_free + self._room, _MOST_FACTORISED)
+        self._room *= 2 if count < wanted else 1
+        if count >= needed or n_free < 0.9 * count:
+            violations = np.where(free, np.inf, violations)
+        return np.sort(np.argpartition(-violations, count - 1)[:count])
+
+    def solve_qp(self, rows: Indices, stalls: int) -> Certified:
+        answer, signs, costs = self._answer, self._problem.signs[rows], self._problem.costs[rows]
+        surplus = signs * answer.scores[rows] - 1
+        start = Estimate(answer.alphas[rows], surplus, np.array([answer.bias]))
+        block = np.ascontiguousarray(self._gram.block(rows)[:, : len(rows)], np.float64)
+        program = DualProgram(block, signs, costs, start, float(self._beta.sum()), self._trace)
+        # The polish does the rest. Where it fails, the next solve starts nearer.
+        gap = min(_LOOSEST_QP_GAP, max(answer.gap / 10, _FINEST_QP_GAP)) / 10**stalls
+        gap *= start.alphas.sum() or answer.alphas.sum() or program.alpha_scale
+        estimates, solved = program.solve(gap, max(ROUND_OFF, 10 * answer.round_off))
+        beta, self._qp_failed = self._beta.copy(), not solved
+        beta[rows] = signs * min(estimates, key=program.shortfall).alphas
+        return self._move_to(beta, "cvxopt" if solved else answer.solver)
+
+    def _run_smo(self, gram: Gram, tolerance: float) -> Certified:
+        screen = Screen(*self._problem.bounds, self._beta.copy(), self._trace)
+        self._screen_settled = screen.run(gram, self._problem.signs - self._sums, tolerance)
+        self._qp_failed = False
+        return self._move_to(screen.beta, "smo")
+
+    def _solve_low_rank(self) -> Certified | None:
+        """Solve it as a linear SVM, if the kernel matrix has a low rank to within round-off.
+
+        A smooth kernel on few features has, and thousands of rows can then lie on the margin
+        together. That stalls the dual, while a step of the primal costs only rows × rank².
+        """
+        self._low_rank_tried = True
+        if (points := self._gram.low_rank_factor(self._trace)) is None:
+            return None
+        linear, goal = replace(self._problem, points=points), replace(self._goal, whole=False)
+        answer = solve_primal(linear, goal, None, self._trace)
+        if answer is None or answer.gap > self._answer.gap:
+            return None
+        return self._move_to(linear.signs * answer.alphas, answer.solver)
+
+    def _round_off_on_trial(self) -> float:
+        """Solve a sample. More rows only raise Σα, so round-off that swamps it swamps the whole."""
+        signs = self._problem.signs
+        rows = np.argsort(signs, kind="stable")[::_TRIAL_STRIDE]
+        if len(rows) < _FEWEST_ON_TRIAL or signs[rows[-1]] < 0:
+            return 0.0
+        sample = Problem(self._problem.points[rows], signs[rows], self._problem.costs[rows])
+        trial = _Dual(sample, self._gram.kernel, self._goal, Trace(lambda _: self._trace.checkpoint()))
+        drive(trial, self._goal, None)
+        return trial._answer.round_off
+
+    def _free(self) -> Mask:
+        return (self._answer.alphas > 0) & (self._answer.alphas < self._problem.costs)
+
+    def _move_to(self, beta: Vector, solver: Solver) -> Certified:
+        """Bring every row's score up to date, and certify. float32 serves a loose tolerance."""
+        gram, round_off = self._gram, self._round_off(np.abs(beta))
+        if round_off * _FLOAT32_ROUND_OFF < (self._goal.tolerance or 0):
+            gram, round_off = gram.rough(), round_off * _FLOAT32_ROUND_OFF
+        change, keeps_digits = beta - self._beta, self._round_off(np.abs(self._beta)) < ROUND_OFF
+        if np.count_nonzero(change) < np.count_nonzero(beta) and keeps_digits:
+            self._sums = self._sums + gram.times(change, self._trace)
+        else:
+            self._sums = gram.times(beta, self._trace)
+        self._beta, norm = beta, float(beta @ self._sums)
+        self._answer = certify(self._problem, np.abs(beta), self._sums, norm, solver=solver, round_off=round_off)
+        self._trace.record("certificate", len(beta))
+        self._trace.reached(self._answer.violation)
+        return self._answer
+
+    def _round_off(self, alphas: Vector) -> float:
+        """The typical round-off in a support vector's score. No smaller gap can be certified."""
+        terms = alphas * self._gram.lengths
+        return float(2e-16 * np.sqrt(terms @ terms) * terms.sum() / (alphas.sum() or 1))
