@@ -13,9 +13,9 @@ WORTH_FACTORISING = 1600
 """With more rows on the margin, a screen that converges is the quicker way to the certificate."""
 HOPELESS_ROUND_OFF = 30 * USABLE_GAP
 
-_CHEAP_TO_FACTORISE = 200
+CHEAP_TO_FACTORISE = 200
 _AIMED_GAP, _AIMED_VIOLATION = 1e-10, 1e-8
-_CERTIFIED_GAP, _CERTIFIED_VIOLATION = CONVERGED_GAP / 2, 1e-7
+_CERTIFIED_GAP, _CERTIFIED_VIOLATION = CONVERGED_GAP / 2, 5e-7
 _SET_ASIDE_ERROR = 10
 """How many tolerances a row may have drifted while the screen had it set aside."""
 _MOST_TURNS, _MOST_STALLS = 400, 4
@@ -43,7 +43,7 @@ class Goal:
         gap, violation, round_off = answer.gap, answer.violation, answer.round_off
         if gap > max(_CERTIFIED_GAP, 3 * round_off):
             return False
-        if not violation <= max(_CERTIFIED_VIOLATION, 100 * round_off):
+        if not violation <= max(_CERTIFIED_VIOLATION * 2**stalls, 100 * round_off):
             return False
         if stalls:
             return True
@@ -52,7 +52,7 @@ class Goal:
         # The certificate holds. The last digits, which settle the support set, must come cheap.
         is_exact = max(gap / _AIMED_GAP, violation / _AIMED_VIOLATION) <= 1
         is_at_round_off = max(gap, violation) <= 100 * round_off
-        return is_exact or is_at_round_off or answer.n_on_margin > _CHEAP_TO_FACTORISE
+        return is_exact or is_at_round_off or answer.n_on_margin > CHEAP_TO_FACTORISE
 
 
 class Formulation(Protocol):

@@ -11,7 +11,7 @@ from separatrix.core.kernels import Kernel
 from separatrix.core.reports import Solver
 from separatrix.native.arrays import Indices, Mask, Vector
 from separatrix.solvers.certificate import ROUND_OFF, Certified, certify
-from separatrix.solvers.driver import HOPELESS_ROUND_OFF, WORTH_FACTORISING, Goal, drive
+from separatrix.solvers.driver import CHEAP_TO_FACTORISE, HOPELESS_ROUND_OFF, WORTH_FACTORISING, Goal, drive
 from separatrix.solvers.dual_qp import DualProgram
 from separatrix.solvers.gram import Gram, gram_of
 from separatrix.solvers.polish import Estimate
@@ -23,7 +23,9 @@ from separatrix.solvers.trace import Trace
 OFF: set[str] = set()
 _MOST_FACTORISED = 3000
 _FIRST_ROOM = 600
-_WORTH_A_LOW_RANK = 1000
+_WORTH_A_LOW_RANK, _HIGHEST_RANK = 1000, 600
+_FLAT = 1e-3
+"""With ‖w‖² below this share of the objective, much of a class lies on the margin."""
 _SCREEN_TOLERANCE, _FINEST_TOLERANCE = 1e-4, 1e-9
 _FAR_OFF, _FEW_FAR_OFF = 1e-2, 5
 _LOOSEST_QP_GAP, _FINEST_QP_GAP = 1e-5, 1e-14
@@ -47,7 +49,7 @@ class _Dual:
         self._problem, self._goal, self._trace = problem, goal, trace
         self._gram = gram_of(kernel, problem.points, trace)
         self._beta, self._sums = np.zeros((2, len(problem.signs)))
-        self._screen_settled, self._qp_failed, self._low_rank_tried = True, False, False
+        self._screen_settled, self._qp_failed, self._rank_tried = True, False, 0
         self._room = _FIRST_ROOM
         """How many rows at a bound cvxopt may be given. It grows whenever it is too few."""
         if goal.whole:
@@ -75,7 +77,8 @@ class _Dual:
         too_coarse = len(violators) > free + self._room
         is_large = free + len(violators) > _WORTH_A_LOW_RANK
         struggles = stalls or (is_large and (too_coarse or not self._screen_settled))
-        if struggles and not self._low_rank_tried and "lowrank" not in OFF and (found := self._solve_low_rank()):
+        rank = _HIGHEST_RANK if struggles else self._rank_that_pays(free + len(violators))
+        if rank >= min(2 * self._rank_tried, _HIGHEST_RANK) and rank > self._rank_tried and "lowrank" not in OFF and (found := self._solve_low_rank(rank)):
             return found
         if free > WORTH_FACTORISING and (self._screen_settled or worst < _SCREEN_TOLERANCE) and "many" not in OFF:
             return self._run_smo(gram if stalls else gram.rough(), finer)
@@ -126,15 +129,27 @@ class _Dual:
         self._qp_failed = False
         return self._move_to(screen.beta, "smo")
 
-    def _solve_low_rank(self) -> Certified | None:
+    def _rank_that_pays(self, undecided: int) -> int:
+        """Where w is about 0, the rank up to which the primal costs less than the next QP."""
+        answer = self._answer
+        if undecided < CHEAP_TO_FACTORISE or answer.squared_norm > _FLAT * answer.dual_objective or "flat" in OFF:
+            return 0
+        return min(int((undecided**3 / len(answer.alphas)) ** 0.5), _HIGHEST_RANK)
+
+    def _solve_low_rank(self, rank: int) -> Certified | None:
         """Solve it as a linear SVM, if the kernel matrix has a low rank to within round-off.
 
         A smooth kernel on few features has, and thousands of rows can then lie on the margin
         together. That stalls the dual, while a step of the primal costs only rows × rank².
         """
-        self._low_rank_tried = True
-        if (points := self._gram.low_rank_factor(self._trace)) is None:
+        self._rank_tried = rank
+        if (points := self._gram.low_rank_factor(rank, self._trace)) is None:
             return None
+        self._rank_tried = _HIGHEST_RANK
+        # Uncorrelated with each other and with the bias, the columns keep the primal's digits.
+        if "rotate" not in OFF:
+            points = points - points.mean(axis=0)
+            points = points @ np.linalg.eigh(points.T @ points)[1]
         linear, goal = replace(self._problem, points=points), replace(self._goal, whole=False)
         answer = solve_primal(linear, goal, None, self._trace)
         if answer is None or answer.gap > self._answer.gap:

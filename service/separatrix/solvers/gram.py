@@ -17,7 +17,7 @@ _MOST_CELLS_PER_ENTRY, _FEW_CELLS = 10, 2_000_000
 _WIDE = 200
 _WORK_BETWEEN_CHECKPOINTS = 1e8
 """Nanoseconds."""
-_HIGHEST_RANK, _MOST_FACTOR_CELLS = 600, 50_000_000
+_MOST_FACTOR_CELLS = 50_000_000
 _ROWS_ON_TRIAL = 1500
 _NEGLIGIBLE = 1e-14
 
@@ -64,10 +64,10 @@ class Gram:
         """In float32, which is twice as fast, if the values are well within its range."""
         return self._in_float32 or self
 
-    def low_rank_factor(self, trace: Trace) -> Matrix | None:
-        """L with L Lᵀ = K to within round-off, or None if it would have many columns."""
+    def low_rank_factor(self, most: int, trace: Trace) -> Matrix | None:
+        """L with L Lᵀ = K to within round-off, or None if it needs over `most` columns."""
         count = len(self.points)
-        most = min(_HIGHEST_RANK, count // 2, _MOST_FACTOR_CELLS // count)
+        most = min(most, count // 2, _MOST_FACTOR_CELLS // count)
         stride = count // _ROWS_ON_TRIAL
         if stride > 1 and self._pivoted_cholesky(np.arange(0, count, stride), most, trace) is None:
             return None

@@ -15,12 +15,13 @@ import numpy as np
 
 from separatrix.core.flat import FlatPoints
 from separatrix.native.arrays import Indices, Mask, Vector
+from separatrix.solvers.certificate import ROUND_OFF
 from separatrix.solvers.cholesky import factorise
 from separatrix.solvers.interior import NewtonSolver, Program, approach, centre
 from separatrix.solvers.polish import Estimate, Polish
 from separatrix.solvers.trace import Trace
 
-_STIFFNESS = 1e6
+_STIFFNESS, _MOBILITY, _REFINEMENTS = 1e6, 1e8, 4
 
 
 def penalty(width: int) -> Vector:
@@ -41,7 +42,8 @@ class PrimalProgram:
     def solve(self, gap: float) -> tuple[list[Estimate], bool]:
         """Find answers to this absolute duality gap, and say whether cvxopt gave them."""
         polish = Polish(self.signs, self.costs, self._onto_margin, self.trace)
-        return polish.answers(self._interior_points(gap), self.start)
+        estimates, solved = polish.answers(self._interior_points(gap), self.start)
+        return [self._stationary(estimate) for estimate in estimates], solved
 
     @cached_property
     def _penalty(self) -> Vector:
@@ -111,10 +113,29 @@ class PrimalProgram:
             step = iterate.x[:size]
             yield Estimate(iterate.duals[:count], surplus + self._margins(step), plane + step)
 
+    def _stationary(self, estimate: Estimate) -> Estimate:
+        """Move the free alphas, each in proportion to its room, until they add up to the plane.
+
+        Where many rows tie on the margin, cvxopt's alphas have fewer digits than its plane.
+        """
+        alphas, _, plane = estimate
+        for _ in range(_REFINEMENTS):
+            residual = self._residual(plane, alphas)
+            room = _MOBILITY * np.minimum(alphas, self.costs - alphas)
+            if not room.any() or not np.abs(self._margins(residual)).max() > ROUND_OFF:
+                break
+            step = factorise(self.points.gram(self.rows, room), self._penalty)(residual)
+            alphas = np.clip(alphas + room * self._margins(step), 0, self.costs)
+        return estimate._replace(alphas=alphas)
+
+    def _residual(self, plane: Vector, alphas: Vector) -> Vector:
+        """(w, 0) − Σ αᵢyᵢ(xᵢ, 1), which is zero at the optimum."""
+        return self._penalty * plane - self.fixed_sum - self._combine(alphas)
+
     def _onto_margin(self, snapped: Estimate, free: Mask) -> Estimate | None:
         """The method of multipliers, which needs no rank decision when free rows are dependent."""
         alphas, surplus, plane = snapped
-        residual = self._penalty * plane - self.fixed_sum - self._combine(alphas)
+        residual = self._residual(plane, alphas)
         if not free.any():
             step = -self._penalty * residual
             balanced = abs(residual[-1]) <= 1e-11 * (alphas.sum() + abs(self.fixed_sum[-1]))
@@ -122,9 +143,9 @@ class PrimalProgram:
         gram = self.points.gram(self.rows, free.astype(np.float64))
         stiffness = _STIFFNESS * alphas.max()
         solve = factorise(stiffness * gram, self._penalty)
-        for _ in range(4):
+        for _ in range(_REFINEMENTS):
             step = solve(-residual - self._combine(stiffness * surplus * free))
             plane, surplus = plane + step, surplus + self._margins(step)
             alphas = alphas - stiffness * surplus * free
-            residual = self._penalty * plane - self.fixed_sum - self._combine(alphas)
+            residual = self._residual(plane, alphas)
         return Estimate(alphas, surplus, plane) if np.abs(surplus[free]).max() < 1e-11 else None
