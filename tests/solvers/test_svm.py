@@ -6,12 +6,11 @@ from scipy.optimize import linprog, nnls
 
 from separatrix.core.dataset import Dataset
 from separatrix.core.kernels import Kernel
+from separatrix.core.progress import unwatched
 from separatrix.core.spec import SvmSpec
 from separatrix.errors import IllConditioned, NotSeparable
 from separatrix.solvers.gram import Gram
-from separatrix.solvers.kernel_svm import solve_dual
-from separatrix.solvers.low_rank import low_rank_alphas
-from separatrix.solvers.problem import Problem
+from separatrix.solvers.trace import Trace
 from separatrix.training.fit import fit
 from tests.samples import clouds, fitted, labelled
 from tests.solvers.problems import alphas_of, awkward_problem, worst_violation
@@ -116,15 +115,14 @@ def test_a_whole_class_may_lie_on_the_margin(features, gamma, cost):
 
 
 @pytest.mark.parametrize("kernel", [Kernel("rbf", 0.1), Kernel("poly", 0.5, 3, 1.0)])
-def test_a_low_rank_gives_the_duals_alphas_and_a_high_one_none(kernel):
-    def alphas(dataset):
-        problem = Problem(dataset.points, 2.0 * dataset.codes - 1, np.ones(len(dataset.codes)))
-        found = low_rank_alphas(problem, Gram(kernel, dataset.points), lambda: None)
-        return found, solve_dual(problem, kernel, lambda: None).alphas
+def test_a_low_rank_factor_gives_the_kernel_matrix_and_a_high_rank_none(kernel):
+    def factor(features):
+        gram = Gram(kernel, clouds(600, features=features).points)
+        return gram.low_rank_factor(300, Trace(unwatched)), gram.block(np.arange(600))[:, :600]
 
-    found, expected = alphas(clouds(600, features=2))
-    assert found == pytest.approx(expected, abs=1e-5)
-    assert alphas(clouds(600, features=20))[0] is None
+    found, matrix = factor(2)
+    np.testing.assert_allclose(found @ found.T, matrix, atol=1e-13 * matrix.max())
+    assert factor(20)[0] is None
 
 
 @pytest.mark.parametrize("settings", [{}, {"C": 10}, {"hard_margin": True}])

@@ -21,7 +21,7 @@ from separatrix.solvers.answers import Answers, Entries
 from separatrix.solvers.pairs import PairScreen
 from separatrix.solvers.perceptron import solve_perceptron
 from separatrix.solvers.problem import Inseparable, Problem, WarmStart
-from separatrix.solvers.svm import solve_svm
+from separatrix.solvers.svm import MOST_ROWS_SOLVED_WHOLE, solve_svm
 from separatrix.solvers.wide import group_size, screen_wide
 
 _WORTH_A_THREAD = 600
@@ -29,7 +29,6 @@ _WORTH_A_THREAD = 600
 _WIDE = 100
 _WIDE_FOR_TWO_CLASSES = 1000
 """Up to these numbers of features, Newton's method in the primal is the better screen."""
-MOST_ROWS_SOLVED_WHOLE = 100
 
 
 class InseparableProblem(Inseparable):

@@ -11,7 +11,13 @@ from separatrix.core.kernels import Kernel
 from separatrix.core.reports import Solver
 from separatrix.native.arrays import Indices, Mask, Vector
 from separatrix.solvers.certificate import ROUND_OFF, Certified, certify
-from separatrix.solvers.driver import CHEAP_TO_FACTORISE, HOPELESS_ROUND_OFF, WORTH_FACTORISING, Goal, drive
+from separatrix.solvers.driver import (
+    CHEAP_TO_FACTORISE,
+    HOPELESS_ROUND_OFF,
+    WORTH_FACTORISING,
+    Goal,
+    drive,
+)
 from separatrix.solvers.dual_qp import DualProgram
 from separatrix.solvers.gram import Gram, gram_of
 from separatrix.solvers.polish import Estimate
@@ -20,7 +26,6 @@ from separatrix.solvers.problem import Problem, WarmStart
 from separatrix.solvers.smo import Screen
 from separatrix.solvers.trace import Trace
 
-OFF: set[str] = set()
 _MOST_FACTORISED = 3000
 _FIRST_ROOM = 600
 _WORTH_A_LOW_RANK, _HIGHEST_RANK = 1000, 600
@@ -58,16 +63,16 @@ class _Dual:
     def screen(self, start: WarmStart | None) -> Certified:
         if start:
             self._beta = self._problem.signs * start.alphas
-            is_known = start.scores is not None and self._goal.tolerance
-            self._sums = start.scores if is_known else self._gram.times(self._beta, self._trace)
+            known = start.scores if self._goal.tolerance else None  # they may be from float32
+            self._sums = self._gram.times(self._beta, self._trace) if known is None else known
         answer = self._run_smo(self._gram.rough(), self._goal.tolerance or _SCREEN_TOLERANCE)
-        if self._screen_settled or self._round_off(self._problem.costs) < HOPELESS_ROUND_OFF or "trial" in OFF:
+        if self._screen_settled or self._round_off(self._problem.costs) < HOPELESS_ROUND_OFF:
             return answer
         return replace(answer, round_off=max(answer.round_off, self._round_off_on_trial()))
 
     def screen_again(self, stalls: int) -> Certified | None:
         answer, gram = self._answer, self._gram
-        worst, free, violators = answer.violation, np.count_nonzero(self._free()), answer.violators
+        worst, free, violators = answer.violation, int(self._free().sum()), answer.violators
         tolerance = self._goal.tolerance or _SCREEN_TOLERANCE
         finer = min(max(worst * _SCREEN_TOLERANCE, _FINEST_TOLERANCE), tolerance)
         if self._qp_failed:
@@ -78,17 +83,21 @@ class _Dual:
         is_large = free + len(violators) > _WORTH_A_LOW_RANK
         struggles = stalls or (is_large and (too_coarse or not self._screen_settled))
         rank = _HIGHEST_RANK if struggles else self._rank_that_pays(free + len(violators))
-        if rank >= min(2 * self._rank_tried, _HIGHEST_RANK) and rank > self._rank_tried and "lowrank" not in OFF and (found := self._solve_low_rank(rank)):
+        if (
+            rank >= min(2 * self._rank_tried, _HIGHEST_RANK)
+            and rank > self._rank_tried
+            and (found := self._solve_low_rank(rank))
+        ):
             return found
-        if free > WORTH_FACTORISING and (self._screen_settled or worst < _SCREEN_TOLERANCE) and "many" not in OFF:
+        if free > WORTH_FACTORISING and (self._screen_settled or worst < _SCREEN_TOLERANCE):
             return self._run_smo(gram if stalls else gram.rough(), finer)
         far_off = np.count_nonzero(answer.violations > _FAR_OFF)
         if not self._screen_settled:
-            if answer.solver == "cvxopt" and far_off > _MOST_FACTORISED / 3 and "alternate" not in OFF:
+            if answer.solver == "cvxopt" and far_off > _MOST_FACTORISED / 3:
                 return self._run_smo(gram, tolerance)
-        elif far_off > _FEW_FAR_OFF and not stalls and "faroff" not in OFF:
+        elif far_off > _FEW_FAR_OFF and not stalls:
             return self._run_smo(gram.rough(), tolerance)
-        elif too_coarse and stalls < 2 and "coarse" not in OFF:
+        elif too_coarse and stalls < 2:
             # The scores hardly differ, as with a tiny gamma or C, so the tolerance was too coarse.
             return self._run_smo(gram, worst * 1e-3)
         return None
@@ -132,7 +141,7 @@ class _Dual:
     def _rank_that_pays(self, undecided: int) -> int:
         """Where w is about 0, the rank up to which the primal costs less than the next QP."""
         answer = self._answer
-        if undecided < CHEAP_TO_FACTORISE or answer.squared_norm > _FLAT * answer.dual_objective or "flat" in OFF:
+        if undecided < CHEAP_TO_FACTORISE or answer.squared_norm > _FLAT * answer.dual_objective:
             return 0
         return min(int((undecided**3 / len(answer.alphas)) ** 0.5), _HIGHEST_RANK)
 
@@ -147,9 +156,8 @@ class _Dual:
             return None
         self._rank_tried = _HIGHEST_RANK
         # Uncorrelated with each other and with the bias, the columns keep the primal's digits.
-        if "rotate" not in OFF:
-            points = points - points.mean(axis=0)
-            points = points @ np.linalg.eigh(points.T @ points)[1]
+        points = points - points.mean(axis=0)
+        points = points @ np.linalg.eigh(points.T @ points)[1]
         linear, goal = replace(self._problem, points=points), replace(self._goal, whole=False)
         answer = solve_primal(linear, goal, None, self._trace)
         if answer is None or answer.gap > self._answer.gap:
@@ -163,7 +171,9 @@ class _Dual:
         if len(rows) < _FEWEST_ON_TRIAL or signs[rows[-1]] < 0:
             return 0.0
         sample = Problem(self._problem.points[rows], signs[rows], self._problem.costs[rows])
-        trial = _Dual(sample, self._gram.kernel, self._goal, Trace(lambda _: self._trace.checkpoint()))
+        trial = _Dual(
+            sample, self._gram.kernel, self._goal, Trace(lambda _: self._trace.checkpoint())
+        )
         drive(trial, self._goal, None)
         return trial._answer.round_off
 
@@ -181,7 +191,9 @@ class _Dual:
         else:
             self._sums = gram.times(beta, self._trace)
         self._beta, norm = beta, float(beta @ self._sums)
-        self._answer = certify(self._problem, np.abs(beta), self._sums, norm, solver=solver, round_off=round_off)
+        self._answer = certify(
+            self._problem, np.abs(beta), self._sums, norm, solver=solver, round_off=round_off
+        )
         self._trace.record("certificate", len(beta))
         self._trace.reached(self._answer.violation)
         return self._answer

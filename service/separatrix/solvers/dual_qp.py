@@ -38,7 +38,9 @@ class DualProgram:
     @property
     def alpha_scale(self) -> float:
         """About how large an alpha is."""
-        return float(self.start.alphas.max() or min(self.costs.min(), 1 / self.gram.diagonal().max()))
+        return float(
+            self.start.alphas.max() or min(self.costs.min(), 1 / self.gram.diagonal().max())
+        )
 
     def shortfall(self, point: Estimate) -> float:
         """The complementarity that the point's alphas lack."""
@@ -65,10 +67,14 @@ class DualProgram:
             times_g=lambda step: (sides * step).ravel(),
             times_g_transposed=lambda duals: (sides * duals.reshape(sides.shape)).sum(axis=0),
             h=room,
-            factorise=lambda weights: self._balanced(self.gram, weights.reshape(sides.shape).sum(0)),
+            factorise=lambda weights: self._balanced(
+                self.gram, weights.reshape(sides.shape).sum(0)
+            ),
             total=-self.imbalance,
         )
-        for iterate in approach(program, *centre(room, multipliers, scale, product), gap, self.trace):
+        for iterate in approach(
+            program, *centre(room, multipliers, scale, product), gap, self.trace
+        ):
             yield self._moved(iterate.x, iterate.y)
 
     def _onto_margin(self, snapped: Estimate, free: Mask) -> Estimate | None:

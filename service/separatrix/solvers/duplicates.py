@@ -106,7 +106,10 @@ def _first_occurrences(
         start, size = _entries(starts, width, row)
         digest = np.uint64(tags[row] > 0)
         for at in range(size):
-            value, column = values[start + at], np.uint64(columns[start + at]) if len(starts) else at
+            value, column = (
+                values[start + at],
+                np.uint64(columns[start + at]) if len(starts) else at,
+            )
             word = np.float64(value).view(np.uint64) if value else np.uint64(0)
             word = (word ^ word >> np.uint64(32)) + column * _GOLDEN
             digest += np.uint64(np.uint32(word)) * (word >> np.uint64(32)) + word

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from separatrix.core.flat import FlatPoints
-from separatrix.core.kernels import LINEAR, Kernel, KernelPoints, basis_of
+from separatrix.core.kernels import LINEAR, Kernel, basis_of
 from separatrix.core.points import Points, SparsePoints, dense, n_entries, squared_norms
 from separatrix.native.arrays import Indices, Matrix, RealMatrix, Vector
 from separatrix.solvers.trace import Trace
@@ -25,7 +26,8 @@ _NEGLIGIBLE = 1e-14
 @dataclass(frozen=True, eq=False)
 class Gram:
     kernel: Kernel
-    points: KernelPoints
+    points: Points
+    """A rough matrix has them in float32."""
 
     @property
     def entry_cost(self) -> float:
@@ -99,7 +101,7 @@ class Gram:
         rough, step = np.empty(points.shape, np.float32), 1 + _FEW_CELLS // 16 // features
         for at in range(0, count, step):
             rough[at : at + step] = dense(points[at : at + step])
-        return replace(self, points=rough)
+        return replace(self, points=cast(Matrix, rough))
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +143,9 @@ def gram_of(kernel: Kernel, points: Points, trace: Trace) -> Gram:
     count = len(points)
     if n_entries(points) < count * max(_WIDE, count / 2):
         linear = kernel == LINEAR
-        return _LinearGram(kernel, points, FlatPoints.of(points)) if linear else Gram(kernel, points)
+        return (
+            _LinearGram(kernel, points, FlatPoints.of(points)) if linear else Gram(kernel, points)
+        )
     basis, matrix = basis_of(kernel, points, np.arange(count)), np.empty((count, count))
     step = max(128, int(_WORK_BETWEEN_CHECKPOINTS / basis.row_cost))
     for at in range(0, count, step):

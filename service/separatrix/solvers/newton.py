@@ -13,8 +13,8 @@ from separatrix.core.flat import FlatPoints
 from separatrix.native.arrays import Indices, Vector, VectorOut
 from separatrix.native.compiled import compiled
 from separatrix.solvers.cholesky import factorise
-from separatrix.solvers.primal_qp import penalty
 from separatrix.solvers.polish import Estimate
+from separatrix.solvers.primal_qp import penalty
 from separatrix.solvers.trace import Trace
 
 _FIRST_WIDTH, _WIDTH_FOR_A_GUESS = 2.0, 0.4
@@ -71,7 +71,9 @@ class SmoothedHinge:
         size = self.points.width + 1
         if len(self.rows) < _SAMPLE_STRIDE * max(350, 17 * size):
             return np.zeros(size), _FIRST_WIDTH
-        sample = self._part(np.arange(0, len(self.rows), _SAMPLE_STRIDE), self.fixed_sum, _SAMPLE_STRIDE)
+        sample = self._part(
+            np.arange(0, len(self.rows), _SAMPLE_STRIDE), self.fixed_sum, _SAMPLE_STRIDE
+        )
         point, width = sample.screen(max(10 * size, len(sample.rows) // 4))
         return point.plane, max(width, 0.01)
 

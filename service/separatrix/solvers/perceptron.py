@@ -4,7 +4,7 @@ The compiled loop only notes which visits made an update. The averaged plane, th
 "Perceptron-based learning algorithms", 1990) and the history all follow from those.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np

@@ -104,7 +104,7 @@ class _Primal:
         program = PrimalProgram(
             self._points, rows, signs, problem.costs[rows], fixed_sum, start, self._trace
         )
-        estimates, solved = program.solve(gap)
+        estimates, solved = program.solve(float(gap))
 
         def certified(found: Estimate) -> Certified:
             merged = fixed.copy()

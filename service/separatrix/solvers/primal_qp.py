@@ -107,7 +107,8 @@ class PrimalProgram:
         # A start that is far from feasible or from stationary must be as far from its bounds.
         infeasible = scale * np.maximum(-surplus[alphas == 0], 0).sum()
         residual = (gradient - self._combine(alphas))[:-1]
-        product = max(duals @ room, infeasible, abs(residual @ plane[:-1]), 10 * gap) / len(room)
+        unsteady = max(abs(residual @ plane[:-1]), min(residual @ residual, alphas.sum()))
+        product = max(duals @ room, infeasible, unsteady, 10 * gap) / len(room)
         duals, room = centre(duals, room, scale, float(product))
         for iterate in approach(program, room, duals, gap, self.trace):
             step = iterate.x[:size]
@@ -139,7 +140,9 @@ class PrimalProgram:
         if not free.any():
             step = -self._penalty * residual
             balanced = abs(residual[-1]) <= 1e-11 * (alphas.sum() + abs(self.fixed_sum[-1]))
-            return Estimate(alphas, surplus + self._margins(step), plane + step) if balanced else None
+            return (
+                Estimate(alphas, surplus + self._margins(step), plane + step) if balanced else None
+            )
         gram = self.points.gram(self.rows, free.astype(np.float64))
         stiffness = _STIFFNESS * alphas.max()
         solve = factorise(stiffness * gram, self._penalty)

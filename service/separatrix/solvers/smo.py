@@ -19,6 +19,7 @@ from separatrix.solvers.trace import Trace
 _INDEX_BITS = 11
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
 _SMALLEST_SET, _LARGEST_SET = 192, 1024
+_SAME_BOUND = 1e-14
 _TYPICAL_LARGE_QP = 1500
 _ROWS_PER_BUCKET = 24
 """The very worst violators lie close together, and a few steps cure them all. The worst of each
@@ -83,7 +84,7 @@ def _patience(rows: int, gram: Gram) -> float:
 def _movable_residuals(
     row: np.uint64, beta: Vector, lower: Vector, upper: Vector, residuals: Vector
 ) -> tuple[float, float]:
-    """Give the row's residual twice: hidden from a max if β can't rise, from a min if it can't fall."""
+    """The row's residual, hidden from a max if β can't rise; and from a min, if it can't fall."""
     residual = residuals[row]
     rising = residual - 1e300 * (beta[row] >= upper[row])
     return rising, residual + 1e300 * (beta[row] <= lower[row])
@@ -206,10 +207,12 @@ def optimise(
         headroom, legroom = upper[rising] - beta[rising], beta[falling] - lower[falling]
         curvature = max(own + diagonal[down] - real(2) * block[up, down], flat)
         step = min(float(top - local[down]) / curvature, headroom, legroom)
-        beta[rising] = upper[rising] if step == headroom else beta[rising] + step
-        beta[falling] = lower[falling] if step == legroom else beta[falling] - step
-        rise[up], fall[up] = -np.inf if step == headroom else 0, 0
-        rise[down], fall[down] = 0, -np.inf if step == legroom else 0
+        # A β that round-off kept from its bound would count as free, and pin the bias.
+        reach = step + _SAME_BOUND * (step + abs(beta[rising]) + abs(beta[falling]))
+        beta[rising] = upper[rising] if reach >= headroom else beta[rising] + step
+        beta[falling] = lower[falling] if reach >= legroom else beta[falling] - step
+        rise[up], fall[up] = -np.inf if reach >= headroom else 0, 0
+        rise[down], fall[down] = 0, -np.inf if reach >= legroom else 0
         best, length = np.int32(-0x80000000), real(step)
         for at in range(size):
             local[at] -= length * (block[up, at] - block[down, at]) + top

@@ -110,7 +110,7 @@ def _solve(
 
 
 def _solve_wide(problem: Problem, goal: Goal, start: WarmStart | None, trace: Trace) -> Certified:
-    """In the dual; or in the primal, if columns of very different sizes cost the dual its digits."""
+    """Solve in the dual; or in the primal, if uneven columns cost the dual its digits."""
     dual = solve_dual(problem, LINEAR, goal, start, trace)
     weights = np.ascontiguousarray((problem.signs * dual.alphas) @ problem.points)
     dual = replace(dual, weights=without_round_off(problem, dual.alphas, weights))
