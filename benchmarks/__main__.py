@@ -8,9 +8,12 @@ from benchmarks.data import MissingData
 # Those that fork come first, while this process has no threads and BLAS has all the cores.
 NAMES = (
     "fits",
+    "wide",
+    "pairs",
     "uploads",
     "cliffs",
     "search",
+    "words",
     "reading",
     "serving",
     "preview",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from benchmarks.data import as_dataset
+from benchmarks.data import as_dataset, as_points
 
 Settings = dict[str, Any]
 
@@ -19,20 +19,25 @@ class Prepared:
     predict: Callable[[Any, np.ndarray], Any] = lambda model, points: model.predict(points)
 
 
-def separatrix(points: np.ndarray, codes: np.ndarray, settings: Settings) -> Prepared:
+def separatrix(points: Any, codes: np.ndarray, settings: Settings) -> Prepared:
     from pydantic import TypeAdapter
 
     from separatrix.core.spec import Spec
     from separatrix.training.fit import fit
 
     def checked_fit() -> Any:
-        assert np.isfinite(points.sum())  # the peers check their input inside `fit` too
+        assert np.isfinite(values.sum())  # the peers check their input inside `fit` too
         model = fit(as_dataset(points, codes), spec)
         assert model.training.converged or spec.algorithm == "perceptron"
         return model
 
     spec = TypeAdapter(Spec).validate_python(settings)
-    return Prepared(checked_fit, lambda model: model.training.objective)
+    values = points.data if sparse.issparse(points) else points
+    return Prepared(
+        checked_fit,
+        lambda model: model.training.objective,
+        lambda model, rows: model.predict(as_points(rows)),
+    )
 
 
 def libsvm(points: Any, codes: np.ndarray, settings: Settings) -> Prepared:
@@ -55,6 +60,13 @@ def liblinear(points: Any, codes: np.ndarray, settings: Settings) -> Prepared:
         lambda: LinearSVC(loss="hinge", C=cost, random_state=0).fit(points, codes),
         lambda model: _hinge(points, codes, cost, model.coef_[0], model.intercept_[0]),
     )
+
+
+def liblinear_squared(points: Any, codes: np.ndarray, settings: Settings) -> Prepared:
+    """LIBLINEAR's default, the squared hinge, which is another and an easier problem."""
+    from sklearn.svm import LinearSVC
+
+    return Prepared(lambda: LinearSVC(C=settings.get("C", 1.0), random_state=0).fit(points, codes))
 
 
 def rehline(points: np.ndarray, codes: np.ndarray, settings: Settings) -> Prepared:
@@ -83,6 +95,7 @@ CONTENDERS = {
     "LIBSVM": libsvm,
     "oneDAL": onedal,
     "LIBLINEAR": liblinear,
+    "LIBLINEAR, squared": liblinear_squared,
     "ReHLine": rehline,
     "scikit-learn": perceptron,
 }
@@ -97,6 +110,7 @@ def input_forms(name: str, points: np.ndarray) -> list[Any]:
 
 def _svc(kind: Any, points: Any, codes: np.ndarray, settings: Settings) -> Prepared:
     options = {"kernel": "linear", "cache_size": 1000} | settings
+    options.pop("multiclass", None)
     return Prepared(
         lambda: kind(**options).fit(points, codes),
         lambda model: _kernel_hinge(model, points, codes) if codes.max() == 1 else None,
