@@ -1,16 +1,19 @@
 """Requests that many tests of the server make, and checks on their replies."""
 
 import io
-from contextlib import suppress
+import json
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 
 import numpy as np
 import psutil
 
-from tests.servers import wait_until
+from tests.servers import PATIENCE, wait_until
 
 FOUR_POINTS = {"points": [[1, 1], [2, 2], [4, 4], [5, 5]], "labels": [0, 0, 1, 1]}
 XOR = {"points": [[0, 0], [1, 1], [0, 1], [1, 0]], "labels": [0, 0, 1, 1]}
 ASYNC = {"Prefer": "respond-async"}
+JSON = {"Content-Type": "application/json"}
 NPY = {"Content-Type": "application/x-npy"}
 
 
@@ -74,14 +77,12 @@ def model_ids(client):
     return [item["id"] for item in items]
 
 
-def fit_processes(server):
-    """The server's processes that are running a fit: they alone lower their priority."""
-    found = []
-    for process in server.descendants():
-        with suppress(psutil.Error):
-            if process.nice() > psutil.Process().nice() and is_alive(process):
-                found.append(process)
-    return found
+@contextmanager
+def sent(server, method, path, body=None):
+    """A request that is under way. Its client leaves at the end of the block."""
+    with closing(HTTPConnection("127.0.0.1", server.port, timeout=PATIENCE)) as connection:
+        connection.request(method, path, body and json.dumps(body), JSON)
+        yield connection
 
 
 def is_alive(process):

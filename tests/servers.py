@@ -85,6 +85,20 @@ class Server:
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def cpu_seconds(self):
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+
+    def wait_until_busy(self, seconds=0.5):
+        """Return once the server has computed for so long."""
+        before = self.cpu_seconds()
+        wait_until(lambda: self.cpu_seconds() > before + seconds)
+
+    def wait_until_idle(self):
+        """Return the CPU seconds that the server used before it came to rest."""
+        before, process = self.cpu_seconds(), psutil.Process(self.process.pid)
+        wait_until(lambda: process.cpu_percent(interval=0.5) < 5, seconds=60)
+        return self.cpu_seconds() - before
+
     def stop(self):
         """Send SIGTERM, and return the exit status."""
         self.process.terminate()

@@ -3,7 +3,9 @@
 import argparse
 import gc
 import getpass
+import logging
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -14,7 +16,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from separatrix import logs
-from separatrix.errors import SeparatrixError, StorageUnavailable
+from separatrix.errors import SeparatrixError, StorageMisconfigured, StorageUnavailable
 from separatrix.settings import Settings, misspelt_variables
 
 
@@ -70,6 +72,7 @@ def _serve() -> None:
     logs.configure(settings.log_level)
     for name, meant in misspelt_variables().items():
         logs.write("warning", f"{name} is not a setting, and is ignored. Did you mean {meant}?")
+    logging.getLogger("uvicorn.error").addFilter(_announce_address)
     _clean_up_on_signals()
     with ExitStack() as cleanup:
         _prepare(settings, cleanup)
@@ -80,15 +83,26 @@ def _serve() -> None:
             port=settings.port,
             workers=settings.workers,
             lifespan="on",
+            http="separatrix.api.http.protocol:Protocol",
             ws="none",
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # outlasts the 60 s for which load balancers reuse a connection
+            timeout_keep_alive=settings.keep_alive_seconds,
+            timeout_lame_duck=settings.linger_seconds,
             timeout_graceful_shutdown=int(settings.drain_seconds) + 2,
             timeout_worker_healthcheck=60,
         )
+
+
+def _announce_address(record: logging.LogRecord) -> bool:
+    """Tell a person where to go, when uvicorn logs that it is listening."""
+    if found := re.match(r"Uvicorn running on (\S+)", record.getMessage()):
+        address = re.sub(r"//(0\.0\.0\.0|\[::\]):", "//localhost:", found[1])
+        with suppress(OSError):
+            print(f"Separatrix is running. Open {address} (Ctrl-C stops it).", flush=True)
+    return True
 
 
 def _clean_up_on_signals() -> None:
@@ -125,9 +139,14 @@ def _prepare(settings: Settings, cleanup: ExitStack) -> None:
     if settings.ephemeral or is_in_memory(database_url(settings.database_url)):
         url = f"sqlite:///{Path(scratch(), 'models.db')}"
         os.environ.update(_variables(database_url=url, ephemeral=True))
-    else:
-        with closing(Database(settings.database_url)) as database, suppress(StorageUnavailable):
-            database.check()  # one that is away may come back, and until then /readyz says so
+        return
+    with closing(Database(settings.database_url)) as database:
+        try:
+            database.check()
+        except StorageMisconfigured:
+            raise
+        except StorageUnavailable:
+            pass  # one that is away may come back, and until then /readyz says so
 
 
 def _transfer() -> None:

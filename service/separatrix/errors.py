@@ -116,8 +116,12 @@ class TooManyUploads(SeparatrixError):
     code = "too_many_uploads"
 
 
+class ServerBusy(SeparatrixError):
+    code = "server_busy"
+
+
 class WorkerLost(SeparatrixError):
-    """The process that ran a fit died."""
+    """The process that ran a fit died, or ran out of memory."""
 
     code = "worker_lost"
 
@@ -136,6 +140,12 @@ class StorageUnavailable(SeparatrixError):
 
 class StorageFull(StorageUnavailable):
     code = "storage_full"
+
+
+class StorageMisconfigured(StorageUnavailable):
+    """The database answers, but refuses us or is damaged. Waiting won't cure it."""
+
+    code = "storage_misconfigured"
 
 
 class InternalError(SeparatrixError):

@@ -42,7 +42,15 @@ class Limits(BaseModel):
         self.check_cells(entries, "entries (values that are not zero)")
 
     def check_cells(self, cells: int, what: str) -> None:
+        """Call this before allocating so many values."""
         self.check("max_cells", cells, what)
+        self.claim_cells(cells)
+
+    def claim_cells(self, cells: int) -> None:
+        """Claim memory from a request's budget. Only the limits of a `Work` have one.
+
+        It never waits: with no room it raises, and the work starts again when there is some.
+        """
 
 
 DEFAULT_LIMITS = Limits()

@@ -2,9 +2,10 @@
 
 import ipaddress
 import os
+import re
 from difflib import get_close_matches
 from importlib.util import find_spec
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -18,8 +19,15 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from separatrix.limits import Limits
+from separatrix.native.threads import allowed_cores
+
+ROOT_PATH_PATTERN = r"((/[A-Za-z0-9._~%@:+-]+)*/?)"
 
 _PREFIX = "SEPARATRIX_"
+_CLUSTER_PLACES = 16
+_LINGER_SECONDS = 3
+# What Kubernetes sets for each Service, here for one whose name starts with ours.
+_SERVICE_LINK = re.compile(r"(.+_)?(SERVICE_(HOST|PORT.*)|PORT_\d+_.+)|.+_PORT")
 
 
 def _split(value: object) -> object:
@@ -38,13 +46,22 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _default_linger(settings: dict[str, Any]) -> int:
+    """A server that others can reach may be behind a balancer, which is slow to hear of a stop."""
+    is_alone = is_loopback(settings.get("host", "")) and "KUBERNETES_SERVICE_HOST" not in os.environ
+    return 0 if is_alone else _LINGER_SECONDS
+
+
 class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
+    root_path: str = Field("", pattern=f"^{ROOT_PATH_PATTERN}$")
     workers: PositiveInt = 1
     log_level: Literal["info", "warning", "error"] = "info"
+    keep_alive_seconds: PositiveInt = 75  # outlasts the 60 s for which load balancers reuse one
+    linger_seconds: NonNegativeInt = Field(default_factory=_default_linger)
     drain_seconds: NonNegativeFloat = 5
 
     api_keys: CommaSeparated = Field([], repr=False)
@@ -57,6 +74,7 @@ class Settings(BaseSettings, Limits):
     cache_bytes: NonNegativeInt = 512 * 2**20
     upload_bytes: PositiveInt = 512 * 2**20
     upload_wait_seconds: PositiveFloat = 60
+    max_work_seconds: PositiveFloat = 600
 
     dask_scheduler: str | None = None
     job_workers: PositiveInt | None = None
@@ -64,6 +82,18 @@ class Settings(BaseSettings, Limits):
     max_fit_seconds: PositiveFloat = 3600
     max_queued_jobs: PositiveInt = 32
     max_job_attempts: PositiveInt = 3
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_port(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Take PORT, as hosting platforms set it, unless SEPARATRIX_PORT is given.
+
+        A Kubernetes Service named `separatrix` sets the latter to its own address.
+        """
+        if "://" in str(given.get("port")):
+            del given["port"]
+        port = os.environ.get("PORT", "")
+        return {"port": port} | given if port.isdecimal() else given
 
     @model_validator(mode="after")
     def _refuse_an_open_door(self) -> Self:
@@ -84,6 +114,12 @@ class Settings(BaseSettings, Limits):
         return self
 
     @property
+    def long_fits(self) -> int:
+        """How many long fits each worker runs at once."""
+        default = _CLUSTER_PLACES if self.dask_scheduler else allowed_cores()
+        return max(1, (self.job_workers or default) // self.workers)
+
+    @property
     def limits(self) -> Limits:
         """The limits alone, to send to a worker that has no need of keys or passwords."""
         return Limits(**self.model_dump(include=set(Limits.model_fields)))
@@ -96,5 +132,6 @@ def misspelt_variables() -> dict[str, str]:
     return {
         _PREFIX + name: _PREFIX + meant
         for name in given.difference(known)
+        if not _SERVICE_LINK.fullmatch(name)
         for meant in get_close_matches(name, known, n=1, cutoff=0.8)
     }

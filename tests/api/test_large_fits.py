@@ -13,9 +13,9 @@ from tests.samples import clouds
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
 
 
-def train_in_the_servers_own_process(start_server, content, media_type, **settings):
+def train_and_measure(start_server, content, media_type, **settings):
     """The reply's `training`, and the most bytes that the server has held."""
-    server = start_server(quick_fit_seconds=600)
+    server = start_server()
     headers = {"Content-Type": media_type}
     reply = server.client.post("/v1/models", content=content, headers=headers, params=settings)
     status = Path(f"/proc/{server.process.pid}/status").read_text()
@@ -25,14 +25,14 @@ def train_in_the_servers_own_process(start_server, content, media_type, **settin
 def test_a_million_rows_fit_in_a_gigabyte(start_server):
     dataset = clouds(1_000_000, features=10, apart=0.5)
     content = as_npy({"points": dataset.points, "labels": dataset.codes})
-    training, peak = train_in_the_servers_own_process(start_server, content, "application/x-npy")
+    training, peak = train_and_measure(start_server, content, "application/x-npy")
     assert training["converged"]
     assert dataset.points.nbytes < peak < 1e9
 
 
 def test_rbf_on_ijcnn1_fits_in_a_gigabyte(start_server, data_dir):
     content = bz2.decompress((data_dir / "ijcnn1.bz2").read_bytes())
-    training, peak = train_in_the_servers_own_process(
+    training, peak = train_and_measure(
         start_server, content, "text/x-libsvm", kernel="rbf", gamma="scale", C=10
     )
     assert (training["converged"], training["n_points"]) == (True, 49_990)

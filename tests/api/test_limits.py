@@ -1,13 +1,10 @@
-import asyncio
 import socket
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from select import select
 
 import pytest
 
-from separatrix.errors import TooManyUploads
-from separatrix.jobs.matrices import MatrixBudget
-from separatrix.limits import Limits
 from tests.calls import NPY, as_npy, noisy, predict, refusal, train
 from tests.servers import Server
 
@@ -54,12 +51,24 @@ def test_each_limit_is_a_variable(tight):
 def test_large_uploads_take_turns_and_small_ones_pass(tight):
     with upload_begun(tight, MAX_BODY) as (slow, answer), ThreadPoolExecutor() as threads:
         assert answer.startswith(b"HTTP/1.1 100")
+        slow.sendall(bytes(MAX_BODY - 2**20 - 2**19))
+        for _ in range(20):  # each is a turn of the event loop, in which it reads more of that
+            tight.client.get("/healthz")
         second = threads.submit(tight.client.post, "/v1/models", content=LARGE, headers=NPY)
-        while not second.done():
-            slow.sendall(b"0")
+        while not wait([second], timeout=0.25).done:
+            slow.sendall(bytes(2**16))
             train(tight.client)
     refusal(second.result(), 429, "too_many_uploads")
     assert tight.client.post("/v1/models", content=LARGE, headers=NPY).status_code == 201
+
+
+def test_uploads_that_trickle_hold_up_nobody_and_are_ended(tight):
+    with upload_begun(tight, MAX_BODY) as (first, _), upload_begun(tight, MAX_BODY) as (second, _):
+        assert tight.client.post("/v1/models", content=LARGE, headers=NPY).status_code == 201
+        for trickle in (first, second):
+            while not select([trickle], [], [], 0.1)[0]:
+                trickle.sendall(b"0")
+            assert trickle.recv(1000).startswith(b"HTTP/1.1 408")
 
 
 def test_a_stalled_upload_loses_its_room(tight):
@@ -73,22 +82,3 @@ def test_evicted_and_oversized_models_still_answer(tight):
     first = [predict(tight.client, model["id"]).json()["scores"] for model in models]
     assert [predict(tight.client, model["id"]).json()["scores"] for model in models] == first
     assert [tight.client.get(f"/v1/models/{model['id']}").json() for model in models] == models
-
-
-def test_large_matrices_take_turns_and_small_ones_pass():
-    budget = MatrixBudget(Limits(max_cells=5_000_000), wait_seconds=0.05)
-
-    def allocate(rows):
-        asyncio.run(budget.run(lambda limits: limits.check_shape(rows, 1000)))
-
-    def hold_most_of_it(limits):
-        limits.check_shape(4500, 1000)
-        allocate(1000)
-        with pytest.raises(TooManyUploads):
-            allocate(3000)
-        with pytest.raises(TooManyUploads):
-            asyncio.run(budget.run(id, cells=3_000_000))
-
-    asyncio.run(budget.run(hold_most_of_it))
-    assert asyncio.run(budget.run(lambda _: "alone", cells=10**9)) == "alone"
-    allocate(3000)

@@ -1,6 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
-from http.client import HTTPConnection
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -12,17 +12,16 @@ from tests.calls import (
     FOUR_POINTS,
     XOR,
     finished,
-    fit_processes,
-    is_alive,
     model_ids,
     noisy,
     predict,
     refusal,
+    sent,
     submit,
     train,
     under_way,
 )
-from tests.servers import Server, wait_until
+from tests.servers import Server
 
 
 @pytest.fixture(scope="module")
@@ -37,18 +36,7 @@ def client(one_place):
     yield one_place.client
     for job in one_place.client.get("/v1/jobs").json()["items"]:
         one_place.client.post(f"/v1/jobs/{job['id']}/cancel")
-    wait_until(lambda: not fit_processes(one_place))
-
-
-def the_worker(server):
-    [worker] = wait_until(lambda: fit_processes(server))
-    return worker
-
-
-def kill_the_worker(server):
-    worker = the_worker(server)
-    worker.kill()
-    wait_until(lambda: not is_alive(worker))
+    one_place.wait_until_idle()
 
 
 def test_events_follow_a_job_to_the_model_that_waiting_gives(client):
@@ -71,12 +59,33 @@ def test_a_bad_request_is_refused_and_a_failed_fit_is_a_failed_job(client):
     assert (job["status"], job["model_id"], job["error"]) == ("failed", None, waited.json())
 
 
-def test_cancelling_ends_the_worker_and_stores_nothing(client, one_place):
+def test_event_source_is_told_not_to_come_back(client):
+    events, accept = f"{submit(client, FOUR_POINTS)}/events", {"Accept": "text/event-stream"}
+    last_id, data = client.get(events, headers=accept).text.split("\n")[:2]
+    assert json.loads(data.removeprefix("data: "))["status"] == "succeeded"
+    again = client.get(events, headers=accept | {"Last-Event-ID": last_id.removeprefix("id: ")})
+    assert again.status_code == 204
+
+
+def test_many_event_streams_share_a_few_threads(client, one_place):
+    location, process = submit(client, ENDLESS), psutil.Process(one_place.process.pid)
+    before = process.num_threads()
+    with ExitStack() as streams:
+        following = [
+            streams.enter_context(sent(one_place, "GET", f"{location}/events")) for _ in range(200)
+        ]
+        replies = [connection.getresponse() for connection in following]
+        client.post(f"{location}/cancel")
+        assert all(b'"cancelled"' in reply.read() for reply in replies)
+    assert process.num_threads() <= before + 5
+
+
+def test_cancelling_stops_the_fit_and_stores_nothing(client, one_place):
     before, location = model_ids(client), submit(client, ENDLESS)
-    worker = the_worker(one_place)
+    under_way(client, location)
     for _ in range(2):
         assert client.post(f"{location}/cancel").json()["status"] == "cancelled"
-    wait_until(lambda: not is_alive(worker), seconds=20)
+    assert one_place.wait_until_idle() < 1
     assert model_ids(client) == before
 
 
@@ -95,60 +104,30 @@ def test_a_full_queue_refuses_long_fits_and_quick_ones_pass(client):
 
 @pytest.mark.parametrize("path", ["/v1/models", "/v1/preview"])
 def test_a_client_that_leaves_cancels_its_fit(client, one_place, path):
-    before, body = model_ids(client), json.dumps(ENDLESS)
-    connection = HTTPConnection("127.0.0.1", one_place.port)
-    connection.request("POST", path, body, {"Content-Type": "application/json"})
-    worker = the_worker(one_place)
-    connection.close()
-    wait_until(lambda: not is_alive(worker), seconds=20)
+    before = model_ids(client)
+    with sent(one_place, "POST", path, ENDLESS):
+        one_place.wait_until_busy()
+    assert one_place.wait_until_idle() < 1
     assert model_ids(client) == before
+    assert finished(client, submit(client, A_SECOND_LONG))["status"] == "succeeded"
 
 
-def test_a_client_that_leaves_stops_a_fit_that_is_still_on_its_thread(start_server):
-    server = start_server(quick_fit_seconds=600)
-    process = psutil.Process(server.process.pid)
-    connection, before = HTTPConnection("127.0.0.1", server.port), process.cpu_times().user
-    connection.request(
-        "POST", "/v1/models", json.dumps(ENDLESS), {"Content-Type": "application/json"}
-    )
-    wait_until(lambda: process.cpu_times().user > before + 0.3)
-    connection.close()
-    wait_until(lambda: process.cpu_percent(interval=0.5) < 5, seconds=20)
-    assert not server.descendants()
-
-
-def test_a_job_outlives_a_killed_worker(client, one_place):
-    before, location = model_ids(client), submit(client, A_SECOND_LONG)
-    kill_the_worker(one_place)
-    job = finished(client, location)
-    assert (job["status"], job["attempts"]) == ("succeeded", 2)
-    assert model_ids(client) == [job["model_id"], *before]
-
-
-def test_a_waiting_request_outlives_a_killed_worker_and_fork_server(client, one_place):
+def test_a_request_waits_for_a_place_without_computing(client, one_place):
+    running = submit(client, ENDLESS)
     with ThreadPoolExecutor() as threads:
-        model = threads.submit(train, client, A_SECOND_LONG)
-        worker = the_worker(one_place)
-        assert worker.ppid() != one_place.process.pid
-        worker.parent().kill()
-        worker.kill()
-    assert model.result()["training"]["epochs"] == A_SECOND_LONG["max_epochs"]
+        waiting = threads.submit(train, client, A_SECOND_LONG)
+        one_place.wait_until_busy(3)
+        assert not waiting.done()
+        refusal(client.post("/v1/models", json=ENDLESS, headers=ASYNC), 429, "queue_full")
+        client.post(f"{running}/cancel")
+    assert waiting.result()["training"]["epochs"] == A_SECOND_LONG["max_epochs"]
 
 
-def test_a_job_that_keeps_dying_fails(client, one_place):
-    location = submit(client, ENDLESS)
-    for _ in range(2):
-        kill_the_worker(one_place)
-    job = finished(client, location)
-    assert (job["status"], job["attempts"], job["error"]["code"]) == ("failed", 2, "worker_lost")
-
-
-def test_the_time_limit_and_errors_from_a_worker(start_server):
-    client = start_server(quick_fit_seconds=0, max_fit_seconds=1).client
+def test_the_time_limit_stops_requests_and_jobs(start_server):
+    server = start_server(quick_fit_seconds=0, max_fit_seconds=1)
+    client = server.client
     refusal(client.post("/v1/models", json=ENDLESS), 422, "time_limit_exceeded")
     assert finished(client, submit(client, ENDLESS))["error"]["code"] == "time_limit_exceeded"
-
-    def refused_as_inseparable():  # the limit may pass again while the first worker starts
-        return client.post("/v1/models", json=XOR | {"hard_margin": True}).json().get("rows")
-
-    assert sorted(wait_until(refused_as_inseparable)) == [0, 1, 2, 3]
+    assert server.wait_until_idle() < 1
+    reply = client.post("/v1/models", json=XOR | {"hard_margin": True})
+    assert sorted(reply.json()["rows"]) == [0, 1, 2, 3]

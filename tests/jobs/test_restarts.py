@@ -7,8 +7,6 @@ from tests.calls import (
     A_SECOND_LONG,
     ENDLESS,
     finished,
-    fit_processes,
-    is_alive,
     model_ids,
     noisy,
     predict,
@@ -18,6 +16,8 @@ from tests.calls import (
     under_way,
 )
 from tests.servers import wait_until
+
+LONGER = A_SECOND_LONG | {"max_epochs": 2 * A_SECOND_LONG["max_epochs"]}
 
 
 def test_kill_9_during_writes_loses_no_acknowledged_model(start_server):
@@ -39,11 +39,9 @@ def test_kill_9_during_writes_loses_no_acknowledged_model(start_server):
     assert all(predict(client, model_id).is_success for model_id in model_ids(client))
 
 
-def test_jobs_outlive_a_killed_server_and_its_workers_do_not(start_server):
+def test_jobs_outlive_a_killed_server(start_server):
     server = start_server(job_workers=1)
-    running, queued = (submit(server.client, A_SECOND_LONG) for _ in range(2))
-    wait_until(lambda: fit_processes(server))
-    orphans = server.descendants()
+    running, queued = (submit(server.client, LONGER) for _ in range(2))
     server.kill()
     client = start_server().client
     jobs = [finished(client, location) for location in (running, queued)]
@@ -52,7 +50,14 @@ def test_jobs_outlive_a_killed_server_and_its_workers_do_not(start_server):
         ("succeeded", 1),
     ]
     assert sorted(model_ids(client)) == sorted(job["model_id"] for job in jobs)
-    assert not any(map(is_alive, orphans))
+
+
+def test_a_job_whose_servers_keep_dying_fails(start_server):
+    server = start_server()
+    location = submit(server.client, ENDLESS)
+    server.kill()
+    job = finished(start_server(max_job_attempts=1).client, location)
+    assert (job["status"], job["attempts"], job["error"]["code"]) == ("failed", 1, "worker_lost")
 
 
 def test_sigterm_answers_everyone_and_hands_jobs_back(start_server):
@@ -63,11 +68,9 @@ def test_sigterm_answers_everyone_and_hands_jobs_back(start_server):
         server.client.stream("GET", f"{location}/events") as events,
     ):
         waiting = threads.submit(server.client.post, "/v1/models", json=ENDLESS)
-        wait_until(lambda: len(fit_processes(server)) == 2)
-        children = server.descendants()
+        server.wait_until_busy(1)
         assert server.stop() == 0
         assert events.read().startswith(b"data: ")
     refusal(waiting.result(), 503, "shutting_down")
-    wait_until(lambda: not any(map(is_alive, children)), seconds=20)
     assert '"level":"error"' not in server.log
     assert under_way(start_server().client, location)["attempts"] == 1

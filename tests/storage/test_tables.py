@@ -14,13 +14,13 @@ from separatrix.readers.reading import Body
 from separatrix.storage import tables
 from separatrix.storage.cache import ModelCache
 from separatrix.storage.database import Database
-from separatrix.storage.jobs import JobTable, Order
+from separatrix.storage.jobs import JobTable, TrainingRequest
 from separatrix.storage.models import ModelTable
 from separatrix.storage.upgrade import migrate
 from tests.samples import clouds, fitted
 
 MODEL = fitted(clouds())
-ORDER = Order(Body(os.urandom(2_500_000), "text/csv", "a.csv"), {"name": "a\0b"})
+REQUEST = TrainingRequest(Body(os.urandom(2_500_000), "text/csv", "a.csv"), {"name": "a\0b"})
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -66,16 +66,16 @@ def test_a_newer_schema_is_refused(tmp_path):
 
 def test_a_job_keeps_its_request_until_it_ends(database):
     jobs = JobTable(database)
-    jobs.enqueue("me", ORDER, None)
+    jobs.enqueue("me", REQUEST, None)
     claim = jobs.claim([])
-    assert jobs.order(claim) == ORDER
+    assert jobs.request(claim) == REQUEST
     jobs.finish(claim, MODEL)
     assert count(database, tables.job_bodies) == 0
 
 
 def test_each_job_is_claimed_once(database):
     jobs = JobTable(database)
-    queued = [jobs.enqueue("me", Order(Body(b"x", None), {}), None).id for _ in range(12)]
+    queued = [jobs.enqueue("me", TrainingRequest(Body(b"x", None), {}), None).id for _ in range(12)]
     with ThreadPoolExecutor(4) as threads:
         claims = list(threads.map(jobs.claim, [[]] * 16))
     assert sorted(claim.job_id for claim in claims if claim) == sorted(queued)
@@ -83,7 +83,7 @@ def test_each_job_is_claimed_once(database):
 
 def test_only_the_current_lease_stores_a_model(database):
     jobs = JobTable(database)
-    job = jobs.enqueue("me", ORDER, None)
+    job = jobs.enqueue("me", REQUEST, None)
     stale = jobs.claim([])
     with database.write() as connection:
         connection.execute(tables.jobs.update().values(lease_ends=0))
@@ -98,7 +98,7 @@ def test_only_the_current_lease_stores_a_model(database):
 
 def test_a_cancelled_job_stores_no_model(database):
     jobs = JobTable(database)
-    job = jobs.enqueue("me", ORDER, None)
+    job = jobs.enqueue("me", REQUEST, None)
     claim = jobs.claim([])
     jobs.cancel("me", job.id)
     jobs.finish(claim, MODEL)
@@ -125,7 +125,7 @@ def test_a_full_sqlite_file_fails_the_check_until_there_is_room(tmp_path):
 
     allow_pages(1)
     with pytest.raises(StorageFull):
-        JobTable(database).enqueue("me", ORDER, None)
+        JobTable(database).enqueue("me", REQUEST, None)
     with pytest.raises(StorageFull):
         database.check()
     allow_pages(100_000)

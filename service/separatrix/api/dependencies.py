@@ -11,7 +11,8 @@ from fastapi import Depends, Path, Request
 from pydantic import BaseModel
 
 from separatrix.api.http.bodies import read_body
-from separatrix.api.services import Services, owner, services
+from separatrix.api.services import Services, owner, services, work
+from separatrix.jobs.work import Work
 from separatrix.readers.media import Body
 from separatrix.storage.jobs import no_such_job
 from separatrix.storage.models import StoredModel, no_such_model
@@ -23,6 +24,10 @@ _Id = Annotated[str, Path(json_schema_extra={"pattern": f"^{ID_PATTERN}$"})]
 
 async def _services(request: Request) -> Services:
     return services(request)
+
+
+async def _work(request: Request) -> Work:
+    return work(request)
 
 
 async def _owner(request: Request) -> str:
@@ -47,6 +52,7 @@ async def named_model(request: Request, id: _Id) -> StoredModel:
 
 
 Served = Annotated[Services, Depends(_services)]
+OwnWork = Annotated[Work, Depends(_work)]
 Owner = Annotated[str, Depends(_owner)]
 JobId = Annotated[str, Depends(_job_id)]
 NamedModel = Annotated[StoredModel, Depends(named_model)]

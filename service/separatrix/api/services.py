@@ -1,7 +1,11 @@
 """What routes work with, and how it starts and stops."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
@@ -9,53 +13,71 @@ from typing import cast
 
 from starlette.requests import Request
 
-from separatrix.api.http.uploads import UploadBudget
-from separatrix.api.signals import exit_with_supervisor, on_exit_signal
-from separatrix.errors import ShuttingDown, StorageFull, StorageUnavailable
-from separatrix.jobs.matrices import MatrixBudget
+from separatrix.api.http.problems import shutting_down
+from separatrix.errors import ShuttingDown, StorageUnavailable
+from separatrix.jobs.budgets import Resources
 from separatrix.jobs.trainer import Trainer
+from separatrix.jobs.work import Work
+from separatrix.native.threads import allowed_cores
 from separatrix.settings import Settings
 from separatrix.storage.cache import ModelCache
 from separatrix.storage.database import Database
-from separatrix.storage.jobs import JobTable
+from separatrix.storage.jobs import JobRow, JobTable
 from separatrix.storage.models import ModelTable
 
-# Threads start only when needed. With so many, no request waits for one behind a slow neighbour.
-_MAX_THREADS = 256
+_DATABASE_THREADS = 32
+_FEWEST_TURNS = 4
+_RECENT_SECONDS = 0.1
 
 
 class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.limits = settings.limits
         self.database = Database(settings.database_url, durable=not settings.ephemeral)
         self.model_table = ModelTable(self.database)
         self.models = ModelCache(self.model_table, settings.cache_bytes)
         self.jobs = JobTable(self.database)
-        self.matrices = MatrixBudget(self.limits, settings.upload_wait_seconds)
-        self.trainer = Trainer(settings, self.jobs, self.matrices)
-        self.uploads = UploadBudget(settings.upload_bytes, settings.upload_wait_seconds)
+        self.resources = Resources(
+            settings.limits,
+            body_bytes=settings.upload_bytes,
+            turns=max(_FEWEST_TURNS, 2 * allowed_cores() // settings.workers),
+            wait_seconds=settings.upload_wait_seconds,
+            run_seconds=settings.max_work_seconds,
+            long_fits=settings.long_fits,
+        )
+        self.trainer = Trainer(settings, self.jobs, self.resources)
         self.draining = asyncio.Event()
-        self.out_of_grace = asyncio.Event()
+        self._job_reads: dict[tuple[str, str], asyncio.Future[JobRow]] = {}
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
-        loop.set_default_executor(ThreadPoolExecutor(_MAX_THREADS, "request"))
+        loop.set_default_executor(ThreadPoolExecutor(_DATABASE_THREADS, "database"))
         dispatching = asyncio.create_task(self.trainer.dispatcher.run())
-        on_exit_signal(partial(loop.call_soon_threadsafe, self._drain, dispatching))
-        exit_with_supervisor()
+        _on_exit_signal(partial(loop.call_soon_threadsafe, self._drain, dispatching))
+        _exit_with_supervisor()
         yield
         self._drain(dispatching)
+        self._stop_work()
         await asyncio.wait([dispatching])
+        await self.trainer.dispatcher.hand_back()  # those that began while draining
         self.database.close()
+
+    async def recent_job(self, owner: str, job_id: str) -> JobRow:
+        """Read a job as it was a moment ago at most. All who follow it share one query."""
+        key, loop = (owner, job_id), asyncio.get_running_loop()
+        if key not in self._job_reads:
+            read = self._job_reads[key] = loop.run_in_executor(None, self.jobs.get, *key)
+            forget = partial(self._job_reads.pop, key)
+            read.add_done_callback(lambda _: loop.call_later(_RECENT_SECONDS, forget))
+        return await asyncio.shield(self._job_reads[key])
 
     async def check_ready(self) -> None:
         if self.draining.is_set():
             raise ShuttingDown("The server is shutting down.")
         try:
             await asyncio.to_thread(self.database.check)
-        except StorageFull as error:  # probes expect a 503
+        except StorageUnavailable as error:  # probes expect a 503, whatever the kind
             raise StorageUnavailable(error.detail) from error
 
     def _drain(self, dispatching: asyncio.Task[None]) -> None:
@@ -64,11 +86,43 @@ class Services:
             return
         self.draining.set()
         dispatching.cancel()
-        asyncio.get_running_loop().call_later(self.settings.drain_seconds, self.out_of_grace.set)
+        seconds = self.settings.linger_seconds + self.settings.drain_seconds
+        asyncio.get_running_loop().call_later(seconds, self._stop_work)
+
+    def _stop_work(self) -> None:
+        self.resources.close(shutting_down)
+
+
+def _on_exit_signal(callback: Callable[[], object]) -> None:
+    """Call back at once. uvicorn tells an application only after every request has ended."""
+
+    def call_both(handler: Callable[..., object], *arguments: object) -> None:
+        callback()
+        handler(*arguments)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        uvicorns_handler = signal.getsignal(number)
+        if callable(uvicorns_handler) and threading.current_thread() is threading.main_thread():
+            signal.signal(number, partial(call_both, uvicorns_handler))
+
+
+def _exit_with_supervisor() -> None:
+    """With --workers, a worker would otherwise outlive a killed supervisor and keep its port."""
+    if supervisor := multiprocessing.parent_process():
+
+        def watch() -> None:
+            supervisor.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def services(request: Request) -> Services:
     return cast(Services, request.scope["state"]["services"])
+
+
+def work(request: Request) -> Work:
+    return cast(Work, request.scope["state"]["work"])
 
 
 def owner(request: Request) -> str:

@@ -1,1 +1,1 @@
-"""Where a fit runs: on a thread if it is quick, else in a process of its own or on Dask."""
+"""Where work runs, what it may take, and how it is stopped."""

@@ -9,69 +9,83 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from distributed import Client, KilledWorker, Status, get_worker, wait, worker_client
+from distributed import (
+    Client,
+    Event,
+    KilledWorker,
+    Status,
+    get_client,
+    get_worker,
+    wait,
+    worker_client,
+)
 
+from separatrix.core.model import Model
 from separatrix.core.progress import Checkpoint
-from separatrix.documents.packed import pack
-from separatrix.errors import ClusterUnavailable, SeparatrixError
-from separatrix.jobs.failures import worker_lost
+from separatrix.documents.packed import pack, unpack
+from separatrix.errors import ClusterUnavailable, SeparatrixError, WorkerLost
 from separatrix.limits import Limits
 from separatrix.native.threads import allowed_cores, cores
 from separatrix.readers.reading import read_training
-from separatrix.storage.jobs import Order
+from separatrix.storage.jobs import TrainingRequest
 from separatrix.storage.tables import new_id
 from separatrix.training.fit import fit
 
 _PROGRESS_TOPIC = "separatrix-progress"
 _LEAVING = (Status.closing, Status.closed)
 _POLL_SECONDS = 0.1
+_LOOK_SECONDS = 1
+_CONNECT_SECONDS = 3
 _SEARCH_SHARE = 0.8  # the refit and the calibration follow
 
 
 class Cluster:
-    def __init__(self, scheduler: str, limits: Limits) -> None:
+    def __init__(self, scheduler: str) -> None:
         self._scheduler = scheduler
-        self._limits = limits
         self._client: Any = None
         self._connecting = threading.Lock()
-        self._reports: dict[str, Callable[[float], None]] = {}
+        self._reports: dict[str, Checkpoint] = {}
 
-    async def run(self, order: Order, report: Callable[[float], None]) -> bytes:
-        """The packed model. Cancelling this stops the tasks."""
-        key, abandoned = f"fit-{new_id()}", threading.Event()
+    async def run(self, request: TrainingRequest, limits: Limits, report: Checkpoint) -> Model:
+        """Make one attempt at a fit. Cancelling this stops its tasks."""
+        client, key = await asyncio.to_thread(self.connect), f"fit-{new_id()}"
+        # Inside a partial, Dask takes nothing in the request for a part of its graph.
+        task = partial(_once, key, partial(_fit, request, limits))
+        future = await asyncio.to_thread(client.submit, task, key=key)
         self._reports[key] = report
         try:
-            return await asyncio.to_thread(self._run, key, order, abandoned)
+            await self._wait(client, future)
+            return await asyncio.to_thread(_model, future)
         finally:
-            abandoned.set()
             del self._reports[key]
-
-    def _run(self, key: str, order: Order, abandoned: threading.Event) -> bytes:
-        # Inside a partial, Dask takes nothing in the request for a part of its graph.
-        future = self._connect().submit(partial(_work, order, self._limits), key=key)
-        try:
-            while not future.done():
-                if abandoned.wait(_POLL_SECONDS):
-                    raise CancelledError
-            if isinstance(result := future.result(), SeparatrixError):
-                raise result
-            return bytes(result)
-        except (KilledWorker, CancelledError, OSError) as error:
-            raise worker_lost() from error
-        finally:
             future.release()
 
-    def _connect(self) -> Any:
-        with self._connecting:
-            if self._client is None or self._client.status != "running":
-                try:
-                    self._client = Client(self._scheduler, timeout=3, set_as_default=False)
-                except OSError as error:
-                    raise ClusterUnavailable(
-                        "The Dask scheduler can't be reached. Try again shortly."
-                    ) from error
-                self._client.subscribe_topic(_PROGRESS_TOPIC, self._hear)
-            return self._client
+    def connect(self) -> Any:
+        """Get a client of a cluster that has workers."""
+        try:
+            with self._connecting:
+                if self._client is None or self._client.status != "running":
+                    self._client = Client(
+                        self._scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
+                    )
+                    self._client.subscribe_topic(_PROGRESS_TOPIC, self._hear)
+            self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except OSError as error:  # which includes a timeout
+            raise ClusterUnavailable(
+                "The Dask scheduler can't be reached, or has no workers. Try again shortly."
+            ) from error
+        return self._client
+
+    async def _wait(self, client: Any, future: Any) -> None:
+        """Wait for a task, unless the last worker goes: Dask would keep it until another came."""
+        done, loop = asyncio.Event(), asyncio.get_running_loop()
+        future.add_done_callback(lambda _: loop.call_soon_threadsafe(done.set))
+        while not future.done():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LOOK_SECONDS):
+                    await done.wait()
+            if not future.done() and not await asyncio.to_thread(_has_workers, client):
+                raise _worker_lost()
 
     def _hear(self, event: tuple[float, tuple[str, float]]) -> None:
         _time, (key, share) = event
@@ -79,12 +93,47 @@ class Cluster:
             report(share)
 
 
-def _work(order: Order, limits: Limits) -> bytes | SeparatrixError:
-    """A refusal is returned: raised, it would be logged by Dask, and it may quote the data."""
-    watch = _Watch(reports=True)
+def _has_workers(client: Any) -> bool:
+    with suppress(OSError, RuntimeError, CancelledError):
+        return client.status == "running" and bool(client.nthreads())
+    return False
+
+
+def _model(future: Any) -> Model:
     try:
-        dataset, spec = read_training(order.body, order.query, limits)
-        model = fit(dataset, spec, watch, limits=limits, spread=partial(_spread, watch))
+        result = future.result()
+    except (KilledWorker, CancelledError, OSError) as error:
+        raise _worker_lost() from error
+    if isinstance(result, SeparatrixError):
+        raise result
+    return unpack(result)
+
+
+def _worker_lost() -> WorkerLost:
+    return WorkerLost(
+        "The Dask worker that ran the fit died on every attempt, most likely for lack of memory. "
+        "Send fewer rows, or give the workers more memory."
+    )
+
+
+def _once(key: str, task: Callable[..., Any], *arguments: Any) -> Any:
+    """Run a task, unless a worker has died of it: Dask would try three more, and count none."""
+    is_running = Event(f"running-{key}", get_client())
+    try:
+        if is_running.is_set():
+            raise _worker_lost()
+        is_running.set()
+        return task(*arguments)
+    finally:
+        is_running.clear()
+
+
+def _fit(request: TrainingRequest, limits: Limits) -> bytes | SeparatrixError:
+    """A refusal is returned: raised, it would be logged by Dask, and it may quote the data."""
+    checkpoint = _TaskCheckpoint(reports=True)
+    try:
+        dataset, spec = read_training(request.body, request.query, limits)
+        model = fit(dataset, spec, checkpoint, limits=limits, spread=partial(_spread, checkpoint))
         return bytes(pack(model))
     except SeparatrixError as error:
         return error.with_traceback(None)
@@ -96,12 +145,14 @@ def _spread(
     with worker_client() as client:
         # The result of a task, unlike scattered data, is made again if its worker dies.
         shared = client.submit(partial(tuple, [function]), key=f"search-{new_id()}")
+        keyed = {f"piece-{new_id()}": partial(_piece, item) for item in items}
         pieces = [
-            client.submit(partial(_piece, item), shared, key=f"piece-{new_id()}") for item in items
+            client.submit(partial(_once, *task), shared, key=task[0]) for task in keyed.items()
         ]
         try:
             while (done := sum(piece.done() for piece in pieces)) < len(pieces):
                 checkpoint(_SEARCH_SHARE * done / len(pieces))
+                client.gather([piece for piece in pieces if piece.status == "error"])  # raises
                 with suppress(TimeoutError):
                     wait(pieces, timeout=_POLL_SECONDS)
             return list(client.gather(pieces))
@@ -110,11 +161,11 @@ def _spread(
 
 
 def _piece(item: Any, shared: tuple[Callable[..., Any]]) -> Any:
-    return shared[0](item, _Watch(reports=False))
+    return shared[0](item, _TaskCheckpoint(reports=False))
 
 
-class _Watch:
-    """A task's checkpoint. Dask can't stop a running task, but it marks one that nobody wants."""
+class _TaskCheckpoint:
+    """Stops a task that nobody wants. Dask can't stop one that is running, but it marks it."""
 
     def __init__(self, reports: bool) -> None:
         self._worker = get_worker()

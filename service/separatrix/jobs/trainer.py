@@ -1,54 +1,78 @@
-"""Where a training request goes. Quick fits never wait; long ones share one bounded queue."""
+"""Train for a client that waits, or as a job. Long fits of both kinds share one bounded queue."""
 
 import asyncio
+from contextlib import ExitStack, suppress
 
 from separatrix.core.model import Model
-from separatrix.errors import SeparatrixError
-from separatrix.jobs.dispatcher import Dispatcher
-from separatrix.jobs.failures import queue_full
-from separatrix.jobs.matrices import MatrixBudget
-from separatrix.jobs.quick import QuickLane
-from separatrix.jobs.slow import SlowLane
+from separatrix.errors import WorkerLost
+from separatrix.jobs.budgets import Resources
+from separatrix.jobs.dispatcher import Dispatcher, outcome
+from separatrix.jobs.fits import ALWAYS_QUICK_SECONDS, Fit, Fitter
+from separatrix.jobs.work import NoRoom, Work
 from separatrix.settings import Settings
-from separatrix.storage.jobs import JobRow, JobTable, Order
+from separatrix.storage.jobs import JobRow, JobTable
 from separatrix.storage.receipts import Receipt
-
-_BEFORE_ACCEPTING_SECONDS = 0.1
 
 
 class Trainer:
-    def __init__(self, settings: Settings, jobs: JobTable, matrices: MatrixBudget) -> None:
+    def __init__(self, settings: Settings, jobs: JobTable, resources: Resources) -> None:
         self._settings = settings
         self._jobs = jobs
-        self._quick = QuickLane(settings.limits, matrices)
-        self._quick_seconds = min(settings.quick_fit_seconds, settings.max_fit_seconds / 4)
-        self._slow = SlowLane(settings)
+        self._fitter = Fitter(settings)
+        self._waiting_requests = 0
         self._joining = asyncio.Lock()
-        self.dispatcher = Dispatcher(jobs, self._slow, settings.max_job_attempts)
+        self.dispatcher = Dispatcher(jobs, self._fitter, resources, settings.max_job_attempts)
 
-    async def train(self, order: Order) -> Model:
-        """Fit for a client that waits. Cancelling this stops the fit."""
-        result = await self._quick.attempt(order, self._quick_seconds)
-        if isinstance(result, SeparatrixError):
-            raise result
-        if result:
-            return result
-        if self._slow.places.locked():
-            await self._refuse_if_full()
-        return await self._slow.wait_and_run(order)
+    async def train(self, work: Work, fit: Fit) -> Model:
+        """Fit for a client that waits."""
+        try:
+            with suppress(NoRoom):
+                return await self._fitter.begin(work, fit, self._settings.quick_fit_seconds)
+            await self._wait_for_place(work)
+            for _ in range(self._settings.max_job_attempts - 1):
+                with suppress(WorkerLost):
+                    return await self._fitter.run(work, fit)
+            return await self._fitter.run(work, fit)
+        finally:
+            work.release_when_idle(self._fitter.places)
 
-    async def submit(self, owner: str, order: Order, receipt: Receipt | None) -> JobRow:
-        """Store a job. One that is over at once is stored as finished."""
-        seconds = min(self._quick_seconds, _BEFORE_ACCEPTING_SECONDS)
-        if result := await self._quick.attempt(order, seconds):
+    async def submit(self, work: Work, fit: Fit, owner: str, receipt: Receipt | None) -> JobRow:
+        """Store a job: as finished if it is over at once, else as running or as queued."""
+        await fit.read(work)  # a request that can't be read makes no job
+        seconds = min(self._settings.quick_fit_seconds, ALWAYS_QUICK_SECONDS)
+        job_work, placed = Work(work.resources, owner), asyncio.Event()
+        fitting = asyncio.create_task(
+            outcome(self._fitter.begin(job_work, fit, seconds, placed.set))
+        )
+        fitting.add_done_callback(lambda _: placed.set())
+        with ExitStack() as unless_adopted:
+            unless_adopted.callback(job_work.close)
+            unless_adopted.callback(fitting.cancel)
+            await work.wait(placed.wait)
+            if not fitting.done():
+                job, claim = await asyncio.to_thread(self._jobs.start, owner, fit.request, receipt)
+                self.dispatcher.adopt(claim, job_work, fit, fitting)
+                unless_adopted.pop_all()
+                return job
+        if result := fitting.result():
             return await asyncio.to_thread(self._jobs.record, owner, result, receipt)
         async with self._joining:
             await self._refuse_if_full()
-            job = await asyncio.to_thread(self._jobs.enqueue, owner, order, receipt)
+            job = await asyncio.to_thread(self._jobs.enqueue, owner, fit.request, receipt)
         self.dispatcher.wake.set()
         return job
 
+    async def _wait_for_place(self, work: Work) -> None:
+        places = self._fitter.places
+        if not work.draw_on(places).try_hold(work, 1):
+            await self._refuse_if_full()
+            self._waiting_requests += 1
+            try:
+                await work.hold(places, 1)
+            finally:
+                self._waiting_requests -= 1
+
     async def _refuse_if_full(self) -> None:
         queued = await asyncio.to_thread(self._jobs.count, "queued")
-        if queued + self._slow.waiting >= self._settings.max_queued_jobs:
-            raise queue_full(self._settings.max_queued_jobs)
+        if queued + self._waiting_requests >= self._settings.max_queued_jobs:
+            raise self._fitter.places.refusal()

@@ -28,10 +28,11 @@ UNFINISHED: tuple[Status, ...] = ("queued", "running")
 LEASE_SECONDS = 6
 _SHOWN = ("status", "progress", "attempts", "model_id", "error")
 _CLOCK = cast(extract("epoch", func.now()), BigInteger)  # replicas' own clocks may disagree
+_IS_FREE = (jobs.c.status == "queued") | (jobs.c.status == "running") & (jobs.c.lease_ends < _CLOCK)
 
 
 @dataclass(frozen=True, repr=False)  # Dask logs the arguments of a task that fails
-class Order:
+class TrainingRequest:
     """A training request as it was sent, which is what a job keeps and a worker gets."""
 
     body: Body
@@ -69,12 +70,27 @@ class JobTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def enqueue(self, owner: str, order: Order, receipt: Receipt | None) -> JobRow:
-        body = order.body
-        request = {"content_type": body.content_type, "filename": body.filename}
+    def enqueue(self, owner: str, request: TrainingRequest, receipt: Receipt | None) -> JobRow:
+        return self._add(owner, request, receipt)
+
+    def start(
+        self, owner: str, request: TrainingRequest, receipt: Receipt | None
+    ) -> tuple[JobRow, Claim]:
+        """Store a job that this server is already running."""
+        lease = new_id()
+        job = self._add(owner, request, receipt, attempts=1, **_leased(lease))
+        return job, Claim(job.id, lease, job.attempts)
+
+    def _add(
+        self, owner: str, request: TrainingRequest, receipt: Receipt | None, **values: object
+    ) -> JobRow:
+        body = request.body
+        sent = {"content_type": body.content_type, "filename": body.filename}
         with self._database.write(len(body.content)) as connection:
-            job_id = _insert(connection, owner, receipt, request=request | {"query": order.query})
+            job_id = _insert(connection, owner, receipt, request=sent | {"query": request.query})
             write_pieces(connection, job_bodies, job_id, body.content)
+            if values:  # last, so that a lease doesn't run out while a large body is written
+                connection.execute(jobs.update().where(jobs.c.id == job_id).values(**values))
             return _read(connection, owner, job_id)
 
     def record(self, owner: str, result: Result, receipt: Receipt | None) -> JobRow:
@@ -106,29 +122,31 @@ class JobTable:
         with self._database.read() as connection:
             return connection.scalar(select(func.count()).where(jobs.c.status == status)) or 0
 
-    def claim(self, already_running: Collection[str]) -> Claim | None:
-        """Take the oldest job that is queued, or whose server has stopped renewing its lease."""
-        is_abandoned = (jobs.c.status == "running") & (jobs.c.lease_ends < _CLOCK)
-        is_free = ((jobs.c.status == "queued") | is_abandoned) & jobs.c.id.not_in(already_running)
+    def next_free(self, already_running: Collection[str]) -> str | None:
+        """Find the oldest job that is queued, or whose server has stopped renewing its lease."""
+        free = select(jobs.c.id).where(_IS_FREE, jobs.c.id.not_in(already_running))
         with self._database.read() as connection:
-            oldest = select(jobs.c.id).where(is_free).order_by(jobs.c.created_at).limit(1)
-            job_id = connection.scalar(oldest)
-        if job_id is None:
-            return None
-        lease = new_id()
-        take = jobs.update().where(jobs.c.id == job_id, is_free).returning(jobs.c.attempts)
-        take = take.values(status="running", attempts=jobs.c.attempts + 1, progress=0)
-        with self._database.write() as connection:
-            attempt = connection.scalar(take.values(lease=lease, lease_ends=_CLOCK + LEASE_SECONDS))
-        return Claim(job_id, lease, attempt) if attempt else self.claim(already_running)
+            job_id: str | None = connection.scalar(free.order_by(jobs.c.created_at).limit(1))
+        return job_id
 
-    def order(self, claim: Claim) -> Order:
+    def claim(self, already_running: Collection[str]) -> Claim | None:
+        """Take the next free job."""
+        while job_id := self.next_free(already_running):
+            lease = new_id()
+            take = jobs.update().where(jobs.c.id == job_id, _IS_FREE).returning(jobs.c.attempts)
+            take = take.values(attempts=jobs.c.attempts + 1, progress=0, **_leased(lease))
+            with self._database.write() as connection:
+                if attempt := connection.scalar(take):
+                    return Claim(job_id, lease, attempt)
+        return None
+
+    def request(self, claim: Claim) -> TrainingRequest:
         with self._database.read() as connection:
             content = read_pieces(connection, job_bodies, claim.job_id)
-            request = connection.scalar(select(jobs.c.request).where(claim.is_held))
-        if request is None:
+            sent = connection.scalar(select(jobs.c.request).where(claim.is_held))
+        if sent is None:
             raise JobFinished("The job was cancelled, or claimed by another server.")
-        return Order(Body(content, request["content_type"], request["filename"]), request["query"])
+        return TrainingRequest(Body(content, sent["content_type"], sent["filename"]), sent["query"])
 
     def renew(self, claim: Claim, progress: float) -> bool:
         """Extend the lease. False means that the job was cancelled, or claimed by another."""
@@ -141,12 +159,17 @@ class JobTable:
 
     def finish(self, claim: Claim, result: Result) -> None:
         with self._database.write() as connection:
+            connection.execute(jobs.update().where(claim.is_held).values(attempts=claim.attempt))
             _finish(connection, claim.is_held, result)
 
     def _update(self, claim: Claim, **values: object) -> bool:
         statement = jobs.update().where(claim.is_held).values(**values)
         with self._database.write() as connection:
             return connection.execute(statement).rowcount == 1
+
+
+def _leased(lease: str) -> dict[str, object]:
+    return {"status": "running", "lease": lease, "lease_ends": _CLOCK + LEASE_SECONDS}
 
 
 def _insert(connection: Connection, owner: str, receipt: Receipt | None, **values: object) -> str:

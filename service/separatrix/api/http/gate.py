@@ -3,6 +3,7 @@
 It is one plain ASGI layer, because a prediction takes less time than a stack of middleware.
 """
 
+import asyncio
 import random
 import re
 from time import perf_counter
@@ -14,19 +15,29 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from separatrix import logs
 from separatrix.api import metrics
 from separatrix.api.http.access import LOCAL_ORIGINS, Access
-from separatrix.api.http.problems import internal_error, problem_response
+from separatrix.api.http.exchange import Exchange
+from separatrix.api.http.problems import internal_error, problem_response, shutting_down
 from separatrix.errors import ForeignOrigin, SeparatrixError
-from separatrix.settings import Settings
+from separatrix.settings import ROOT_PATH_PATTERN, Settings
 
 _CLIENT_LEFT = 499
 _is_request_id = re.compile(rb"[\w.:-]{1,128}").fullmatch
-_EXPOSED = ["Location", "Retry-After", "X-Request-ID", "Content-Disposition", "Preference-Applied"]
+_EXPOSED = [
+    "Location",
+    "Retry-After",
+    "X-Request-ID",
+    "Content-Disposition",
+    "Preference-Applied",
+    "Separatrix-Model-ID",
+    "Separatrix-Warnings",
+]
 
 
 class Gate:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._access = Access(settings)
+        self._root_path = settings.root_path.rstrip("/")
         self._with_cors = CORSMiddleware(
             self._answer,
             allow_origins=self._access.origins,
@@ -44,19 +55,34 @@ class Gate:
         state["headers"], request_id = headers, _request_id(headers)
         logs.request_id.set(request_id.decode())
 
+        prefix = state["prefix"] = self._take_prefix(scope, headers)
+        app = self._admit(scope, headers)
+        exchange = Exchange(scope, receive, send, state["services"].resources)
+        state["work"] = exchange.work
+
         async def send_marked(message: Message) -> None:
             if message["type"] == "http.response.start":
                 state["status"] = message["status"]
                 marks = (b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")
                 message["headers"] = [*message["headers"], *marks]
-            await send(message)
+                if prefix:
+                    message["headers"] = [_under(prefix, *field) for field in message["headers"]]
+            await exchange.send(message)
 
         try:
-            await self._admit(scope, headers)(scope, receive, send_marked)
+            await app(scope, exchange.receive, send_marked)
         finally:
-            if "upload_room" in state:
-                state["services"].uploads.give_back(state["upload_room"])
+            exchange.work.close()
             self._record(scope, state.get("status", _CLIENT_LEFT), perf_counter() - started)
+
+    def _take_prefix(self, scope: Scope, headers: dict[bytes, bytes]) -> str:
+        """The path under which a proxy shows the service. It is cut off, unless the proxy has."""
+        prefix, sent = self._root_path, headers.get(b"x-forwarded-prefix")
+        if sent and not prefix and re.fullmatch(ROOT_PATH_PATTERN, sent.decode("latin-1")):
+            prefix = sent.decode().rstrip("/")
+        if self._root_path and scope["path"].startswith(f"{prefix}/"):
+            scope["path"] = scope["path"].removeprefix(prefix)
+        return prefix
 
     def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> ASGIApp:
         """Note the owner or the refusal, which is sent from inside CORS so a page can read it."""
@@ -74,6 +100,9 @@ class Gate:
             await scope["state"].get("refusal", self._app)(scope, receive, send)
         except ClientDisconnect:
             pass
+        except asyncio.CancelledError:  # uvicorn's last resort, as when the database is silent
+            if "status" not in scope["state"]:
+                await problem_response(shutting_down(), scope)(scope, receive, send)
         except SeparatrixError as error:
             await problem_response(error, scope)(scope, receive, send)
         except Exception as error:
@@ -86,6 +115,12 @@ class Gate:
         method, route = scope["method"], getattr(scope.get("route"), "path", "unmatched")
         metrics.observe(method, route, status, seconds)
         logs.write_request(method=method, route=route, status=status, ms=round(seconds * 1000, 2))
+
+
+def _under(prefix: str, name: bytes, value: bytes) -> tuple[bytes, bytes]:
+    """Put the prefix before the path in a `Location` header."""
+    is_path = name == b"location" and value.startswith(b"/")
+    return name, prefix.encode() + value if is_path else value
 
 
 def _request_id(headers: dict[bytes, bytes]) -> bytes:

@@ -42,8 +42,8 @@ ERRORS_BY_STATUS: dict[int, list[type[SeparatrixError]]] = {
         errors.TimeLimitExceeded,
         errors.IdempotencyKeyReused,
     ],
-    429: [errors.QueueFull, errors.TooManyUploads],
-    500: [errors.InternalError],
+    429: [errors.QueueFull, errors.TooManyUploads, errors.ServerBusy],
+    500: [errors.InternalError, errors.StorageMisconfigured],
     503: [
         errors.StorageUnavailable,
         errors.ClusterUnavailable,
@@ -97,6 +97,13 @@ def problem(code: str, detail: str, **facts: Any) -> dict[str, Any]:
 def internal_error() -> errors.InternalError:
     return errors.InternalError(
         f"This is a fault of ours. The server's log has it as request {logs.request_id.get()}."
+    )
+
+
+def shutting_down() -> errors.ShuttingDown:
+    return errors.ShuttingDown(
+        "The server is shutting down, and the request was stopped. Send it again. A fit with "
+        "`Prefer: respond-async` outlives a restart."
     )
 
 

@@ -1,12 +1,12 @@
 """JSON replies, and where the work of a reply is done."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from starlette.responses import Response, StreamingResponse
 
 from separatrix.core.model import Model
+from separatrix.jobs.work import Work
 from separatrix.serialising import JsonText
 from separatrix.storage.models import StoredModel
 
@@ -26,13 +26,15 @@ def json_reply(
     return Response(text.whole(), status, headers, "application/json")
 
 
-async def write_out(stored: StoredModel, write: Callable[[Model], Value]) -> Value:
+async def write_out(work: Work, stored: StoredModel, write: Callable[[Model], Value]) -> Value:
     """`write(model)`, on a thread unless the model is so small that the hop would cost as much."""
     if stored.size < _SMALL_MODEL_BYTES and not stored.model.used_features:
         return write(stored.model)
-    return await asyncio.to_thread(write, stored.model)
+    return await work.run(write, stored.model)
 
 
-async def model_json(stored: StoredModel, describe: Callable[[Model], object]) -> Response:
+async def model_json(
+    work: Work, stored: StoredModel, describe: Callable[[Model], object]
+) -> Response:
     """A reply with the JSON of `describe(model)`."""
-    return await write_out(stored, lambda model: json_reply(describe(model)))
+    return await write_out(work, stored, lambda model: json_reply(describe(model)))

@@ -1,6 +1,5 @@
 """The protocol's routes."""
 
-import asyncio
 from functools import partial
 from importlib.metadata import version
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Request, Response
 from starlette.routing import Route
 
-from separatrix.api.dependencies import Accepts, NamedModel, Served, Upload, named_model
+from separatrix.api.dependencies import Accepts, NamedModel, OwnWork, Served, Upload, named_model
 from separatrix.api.http.bodies import header
 from separatrix.api.inference import schemas
 from separatrix.api.inference.columns import read_columns
@@ -17,10 +16,10 @@ from separatrix.api.inference.outputs import describe_outputs, tensor_reply, wan
 from separatrix.api.inference.request import JSON_LENGTH, Tensor, read_request
 from separatrix.api.openapi import BINARY, reply_header
 from separatrix.api.routes.predictions import checked_prediction, is_cheap
-from separatrix.api.services import services
+from separatrix.api.services import work
 from separatrix.core.model import Model
 from separatrix.core.points import Points
-from separatrix.limits import Limits
+from separatrix.jobs.work import Work
 from separatrix.readers.media import PIECE
 
 router = APIRouter(tags=["Open Inference Protocol"])
@@ -80,25 +79,25 @@ async def infer(
     id: str,
     stored: NamedModel,
     upload: Annotated[Upload, Depends(_TENSORS)],
-    services: Served,
+    work: OwnWork,
     json_length: Annotated[str | None, Header(alias=JSON_LENGTH, description=_JSON_LENGTH)] = None,
 ) -> Response:
     """Classify rows. The outputs are `labels`, `scores` and, if calibrated, `probabilities`."""
     model, body = stored.model, bytes(upload.body.content)
     read = partial(read_request, body, json_length)
-    envelope, tensors = read() if len(body) <= PIECE else await asyncio.to_thread(read)
-    reply = partial(_reply, id, model, envelope, tensors)
+    envelope, tensors = read() if len(body) <= PIECE else await work.run(read)
+    reply = partial(_reply, id, model, envelope, tensors, work)
     rows = tensors[0].header["shape"][0]
     if len(body) <= PIECE and is_matrix(tensors) and is_cheap(model, rows):
-        return reply(services.limits)
-    return await services.matrices.run(reply)
+        return reply()
+    return await work.run(reply)
 
 
 async def _infer_directly(request: Request) -> Response:
     """Call `infer` with its dependencies. See `app._with_direct_routes`."""
     name = request.path_params["id"]
     stored, upload = await named_model(request, name), await _TENSORS(request)
-    return await infer(name, stored, upload, services(request), header(request, _JSON_LENGTH_NAME))
+    return await infer(name, stored, upload, work(request), header(request, _JSON_LENGTH_NAME))
 
 
 DIRECT = Route(_INFER, _infer_directly, methods=["POST"])
@@ -109,17 +108,17 @@ def _reply(
     model: Model,
     envelope: schemas.InferenceRequest,
     tensors: list[Tensor],
-    limits: Limits,
+    work: Work,
 ) -> Response:
     wanted = wanted_outputs(envelope, model)
     warnings: list[str] = []
     if is_matrix(tensors):
-        points: Points = read_matrix(tensors[0], model, limits)
+        points: Points = read_matrix(tensors[0], model, work.limits)
     else:
-        points = read_columns(tensors, model, limits, warnings.append)
+        points = read_columns(tensors, model, work.limits, warnings.append)
     fields: dict[str, object] = {"model_name": name}
     if envelope.get("id") is not None:
         fields["id"] = envelope["id"]
     if warnings:
         fields["parameters"] = schemas.InferenceNotes(warnings=" ".join(warnings))
-    return tensor_reply(fields, wanted, model, checked_prediction(model, points, limits))
+    return tensor_reply(fields, wanted, model, checked_prediction(model, points, work))

@@ -13,6 +13,7 @@ from separatrix.core.decision import LinearDecision
 from separatrix.core.model import Model
 from separatrix.core.points import dense
 from separatrix.core.reports import PairReport, SearchReport
+from separatrix.jobs.work import Work
 from separatrix.storage.models import StoredModel
 from separatrix.storage.summary import Identity, Overview, overview
 
@@ -61,13 +62,13 @@ class PreviewModel(Details):
 
 
 async def model_reply(
-    stored: StoredModel, status: int = 200, headers: Mapping[str, str] | None = None
+    work: Work, stored: StoredModel, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
     def reply(model: Model) -> Response:
         description: ModelDescription = {**stored.identity, **details(model)}
         return json_reply(description, status, headers)
 
-    return await write_out(stored, reply)
+    return await write_out(work, stored, reply)
 
 
 def details(model: Model) -> Details:

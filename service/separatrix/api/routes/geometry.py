@@ -1,11 +1,10 @@
 """Routes that show what a model has learnt."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from separatrix.api.dependencies import NamedModel, Served
+from separatrix.api.dependencies import NamedModel, OwnWork
 from separatrix.api.http.queries import OffsetPaging, Parameters
 from separatrix.api.http.replies import json_reply, model_json
 from separatrix.api.openapi import BINARY
@@ -15,12 +14,16 @@ from separatrix.geometry.plot import PlotFormat, plot
 
 router = APIRouter(prefix="/v1/models/{id}", tags=["Geometry"])
 
+_CELLS_A_SAMPLE = 8
 _PICTURES = {"svg": "image/svg+xml", "png": "image/png"}
 _INERT = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 
 
 class ViewParameters(View, Parameters):
-    pass
+    @property
+    def cells(self) -> int:
+        """About how many values it takes to work out the view."""
+        return _CELLS_A_SAMPLE * self.resolution**2
 
 
 class PlotParameters(ViewParameters):
@@ -29,40 +32,46 @@ class PlotParameters(ViewParameters):
 
 @router.get("/boundary", response_model=Boundary)
 async def get_boundary(
-    stored: NamedModel, view: Annotated[ViewParameters, Query()], services: Served
+    stored: NamedModel, view: Annotated[ViewParameters, Query()], work: OwnWork
 ) -> Response:
     """The decision boundary, the margins and each class's region, clipped to a window."""
-    return await asyncio.to_thread(
-        lambda: json_reply(boundary(stored.model, view, services.limits))
+    return await work.run(
+        lambda: json_reply(boundary(stored.model, view, work.limits)), cells=view.cells
     )
 
 
 @router.get("/weights", response_model=weights.PlanePage, responses={409: {}})
 async def list_weights(
-    stored: NamedModel, asked: Annotated[weights.WeightParameters, Query()]
+    stored: NamedModel, asked: Annotated[weights.WeightParameters, Query()], work: OwnWork
 ) -> Response:
     """A linear model's planes: all their weights, or each one's most telling features."""
-    return await model_json(stored, lambda model: weights.planes(model, asked.rows, asked.top))
+    return await model_json(
+        work, stored, lambda model: weights.planes(model, asked.rows, asked.top)
+    )
 
 
 @router.get("/support-vectors", response_model=listings.SupportVectorPage, responses={409: {}})
 async def list_support_vectors(
-    stored: NamedModel, paging: Annotated[OffsetPaging, Query()]
+    stored: NamedModel, paging: Annotated[OffsetPaging, Query()], work: OwnWork
 ) -> Response:
     """An SVM's support vectors by row index, with their multipliers and roles."""
-    return await model_json(stored, lambda model: listings.support_vectors(model, paging.rows))
+    return await model_json(
+        work, stored, lambda model: listings.support_vectors(model, paging.rows)
+    )
 
 
 @router.get("/history", response_model=listings.HistoryPage, responses={409: {}})
-async def get_history(stored: NamedModel, paging: Annotated[OffsetPaging, Query()]) -> Response:
+async def get_history(
+    stored: NamedModel, paging: Annotated[OffsetPaging, Query()], work: OwnWork
+) -> Response:
     """The weights after each update, for a perceptron trained with `history`."""
-    return await model_json(stored, lambda model: listings.history(model, paging.rows))
+    return await model_json(work, stored, lambda model: listings.history(model, paging.rows))
 
 
 @router.get("/sample", response_model=listings.Sample)
-async def get_sample(stored: NamedModel) -> Response:
+async def get_sample(stored: NamedModel, work: OwnWork) -> Response:
     """The bounded sample of its training rows that a model keeps."""
-    return await model_json(stored, listings.sample)
+    return await model_json(work, stored, listings.sample)
 
 
 @router.get(
@@ -71,8 +80,8 @@ async def get_sample(stored: NamedModel) -> Response:
     responses={200: {"content": dict.fromkeys(_PICTURES.values(), BINARY)}},
 )
 async def plot_model(
-    stored: NamedModel, view: Annotated[PlotParameters, Query()], services: Served
+    stored: NamedModel, view: Annotated[PlotParameters, Query()], work: OwnWork
 ) -> Response:
     """A picture of the regions, the margins, the support vectors and a sample of the rows."""
-    picture = await asyncio.to_thread(plot, stored.model, view, view.format, services.limits)
+    picture = await work.run(plot, stored.model, view, view.format, work.limits, cells=view.cells)
     return Response(picture, headers=_INERT, media_type=_PICTURES[view.format])

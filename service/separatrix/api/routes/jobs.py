@@ -2,11 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from time import monotonic
 from typing import Annotated, cast
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 from typing_extensions import TypedDict
@@ -15,7 +14,7 @@ from separatrix.api.dependencies import JobId, Owner, Served
 from separatrix.api.http.problems import Problem, problem
 from separatrix.api.http.queries import CursorPaging
 from separatrix.api.services import Services
-from separatrix.errors import StorageUnavailable
+from separatrix.errors import NotFound, StorageUnavailable
 from separatrix.serialising import to_json
 from separatrix.storage.jobs import UNFINISHED, JobRow, Status
 from separatrix.storage.tables import timestamp
@@ -23,13 +22,18 @@ from separatrix.storage.tables import timestamp
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 
 _POLL_SECONDS = 0.2
+_LAST_EVENT_ID = "end"
 _KEEP_ALIVE_SECONDS = 10
 _JOB_AS_TEXT = {
     "type": "string",
     "contentMediaType": "application/json",
     "contentSchema": {"$ref": "#/components/schemas/Job"},
 }
-_EVENT = {"type": "object", "properties": {"data": _JOB_AS_TEXT}}
+_EVENT = {"type": "object", "properties": {"data": _JOB_AS_TEXT, "id": {"const": _LAST_EVENT_ID}}}
+
+LastEventId = Annotated[
+    str | None, Header(alias="Last-Event-ID", description="`EventSource` sends it on reconnecting.")
+]
 
 
 class Job(TypedDict):
@@ -69,12 +73,22 @@ async def get_job(job_id: JobId, owner: Owner, services: Served) -> Job:
 @router.get(
     "/{id}/events",
     response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {"schema": _EVENT}}}},
+    responses={
+        200: {"content": {"text/event-stream": {"schema": _EVENT}}},
+        204: {"description": "The client has had the last event."},
+    },
 )
-async def watch_job(job_id: JobId, owner: Owner, services: Served) -> StreamingResponse:
+async def watch_job(
+    job_id: JobId, owner: Owner, services: Served, request: Request, last_event: LastEventId = None
+) -> Response:
     """Follow a job, as server-sent events whose data is the job. They end when the job does."""
+    job = show(await services.recent_job(owner, job_id))
+    if last_event == _LAST_EVENT_ID and job["status"] not in UNFINISHED:
+        return Response(status_code=204)  # the one reply after which EventSource stops trying
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    events = _events(await get_job(job_id, owner, services), owner, services)
+    # Only a client that asks as EventSource does will reconnect by itself.
+    reconnects = "text/event-stream" in request.headers.get("accept", "")
+    events = _events(job, owner, services, f"id: {_LAST_EVENT_ID}\n".encode() * reconnects)
     return StreamingResponse(events, headers=headers, media_type="text/event-stream")
 
 
@@ -96,15 +110,22 @@ def show(row: JobRow) -> Job:
     )
 
 
-async def _events(job: Job, owner: str, services: Services) -> AsyncIterator[bytes]:
+async def _events(
+    job: Job, owner: str, services: Services, last_mark: bytes
+) -> AsyncIterator[bytes]:
     """An event for each change; and now and then a repeat, so that proxies keep the stream."""
     sent, sent_at = None, monotonic()
     while True:
+        is_over = job["status"] not in UNFINISHED
         if job != sent or monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
-            yield format_sse_event(data_str=to_json(job).decode())
+            yield (last_mark if is_over else b"") + format_sse_event(data_str=to_json(job).decode())
             sent, sent_at = job, monotonic()
-        if job["status"] not in UNFINISHED or services.draining.is_set():
+        if is_over or services.draining.is_set():
             return
         await asyncio.sleep(_POLL_SECONDS)
-        with suppress(StorageUnavailable):
-            job = await get_job(job["id"], owner, services)
+        try:
+            job = show(await services.recent_job(owner, job["id"]))
+        except StorageUnavailable:
+            continue
+        except NotFound:  # it ended and was deleted, or changed hands
+            return

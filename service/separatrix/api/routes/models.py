@@ -7,9 +7,9 @@ import orjson
 from fastapi import APIRouter, Query, Response
 from typing_extensions import TypedDict
 
-from separatrix.api.dependencies import ModelId, NamedModel, Owner, Served
+from separatrix.api.dependencies import ModelId, NamedModel, Owner, OwnWork, Served
 from separatrix.api.http.queries import CursorPaging, Parameters
-from separatrix.api.http.replies import json_reply, write_out
+from separatrix.api.http.replies import json_reply
 from separatrix.api.openapi import BINARY
 from separatrix.api.routes.descriptions import ModelDescription, model_reply
 from separatrix.core.model import Model
@@ -43,9 +43,9 @@ async def list_models(
 
 
 @router.get("/{id}", response_model=ModelDescription)
-async def get_model(stored: NamedModel) -> Response:
+async def get_model(stored: NamedModel, work: OwnWork) -> Response:
     """Describe a model."""
-    return await model_reply(stored)
+    return await model_reply(work, stored)
 
 
 @router.delete("/{id}", status_code=204)
@@ -59,12 +59,12 @@ async def delete_model(model_id: ModelId, owner: Owner, services: Served) -> Non
     response_model=ModelDocument,
     responses={200: {"content": {_EXPORTS["onnx"]: BINARY}}, 409: {}},
 )
-async def export_model(stored: NamedModel, asked: Annotated[ExportParameters, Query()]) -> Response:
+async def export_model(
+    stored: NamedModel, asked: Annotated[ExportParameters, Query()], work: OwnWork
+) -> Response:
     """Download a model, as a document that can be imported again or as ONNX."""
-    if asked.format == "json":
-        content = await write_out(stored, to_document)
-    else:
-        content = await asyncio.to_thread(_to_onnx, stored.model)
+    write = to_document if asked.format == "json" else _to_onnx
+    content = await work.run(write, stored.model, cells=stored.size)  # about 8 times its size
     headers = {"Content-Disposition": f'attachment; filename="{stored.id}.{asked.format}"'}
     return Response(content, headers=headers, media_type=_EXPORTS[asked.format])
 

@@ -1,6 +1,5 @@
 """Routes that apply a model to rows."""
 
-import asyncio
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,16 +9,16 @@ from pydantic import Field, GetPydanticSchema
 from starlette.routing import Route
 from typing_extensions import TypedDict
 
-from separatrix.api.dependencies import NamedModel, Served, Upload, named_model
+from separatrix.api.dependencies import NamedModel, OwnWork, Upload, named_model
 from separatrix.api.http.queries import Parameters, take_parameters
 from separatrix.api.http.replies import json_reply
 from separatrix.api.request_schemas import LABELLED_ROWS, new_rows
-from separatrix.api.services import services
+from separatrix.api.services import work
 from separatrix.core.dataset import Label
 from separatrix.core.decision import KernelDecision
 from separatrix.core.model import Model, Prediction
 from separatrix.core.points import Points
-from separatrix.limits import Limits
+from separatrix.jobs.work import Work
 from separatrix.native.arrays import Indices, Matrix, Vector
 from separatrix.readers.reading import Body, read_labelled, read_points
 from separatrix.serialising import long_array, long_list
@@ -77,33 +76,32 @@ _NEW_ROWS = new_rows(PredictionParameters)
 
 @router.post(_PREDICT, response_model=Predictions)
 async def predict(
-    stored: NamedModel, upload: Annotated[Upload, Depends(_NEW_ROWS)], services: Served
+    stored: NamedModel, upload: Annotated[Upload, Depends(_NEW_ROWS)], work: OwnWork
 ) -> Response:
     """Classify rows."""
-    model, limits = stored.model, services.limits
-    body, query = upload
+    model, (body, query) = stored.model, upload
     top_k = take_parameters(query, PredictionParameters).top_k if query else None
-    warnings: list[str] = []
 
-    def reply(points: Points) -> Response:
-        prediction = checked_prediction(model, points, limits, top_k)
+    def read() -> tuple[Points, list[str]]:
+        warnings: list[str] = []
+        return read_points(body, query, model, work.limits, warnings.append), warnings
+
+    def reply(points: Points, warnings: list[str]) -> Response:
+        prediction = checked_prediction(model, points, work, top_k)
         return json_reply(predictions(model, prediction, stored.id, warnings))
 
-    def read(limits: Limits) -> Points:
-        return read_points(body, query, model, limits, warnings.append)
-
     if not _is_quick_to_read(body):
-        return await services.matrices.run(lambda limits: reply(read(limits)))
-    points = read(limits)
+        return await work.run(lambda: reply(*read()))
+    points, warnings = read()
     if is_cheap(model, len(points), top_k):
-        return reply(points)
-    return await asyncio.to_thread(reply, points)
+        return reply(points, warnings)
+    return await work.run(reply, points, warnings)
 
 
 async def _predict_directly(request: Request) -> Response:
     """Call `predict` with its dependencies. See `app._with_direct_routes`."""
     stored = await named_model(request, request.path_params["id"])
-    return await predict(stored, await _NEW_ROWS(request), services(request))
+    return await predict(stored, await _NEW_ROWS(request), work(request))
 
 
 DIRECT = Route(_PREDICT, _predict_directly, methods=["POST"])
@@ -111,18 +109,19 @@ DIRECT = Route(_PREDICT, _predict_directly, methods=["POST"])
 
 @router.post("/v1/models/{id}/evaluate", response_model=EvaluationReport)
 async def evaluate_model(
-    stored: NamedModel, upload: Annotated[Upload, Depends(LABELLED_ROWS)], services: Served
+    stored: NamedModel, upload: Annotated[Upload, Depends(LABELLED_ROWS)], work: OwnWork
 ) -> Response:
     """Compare the model's predictions with known labels."""
     model, (body, query) = stored.model, upload
 
-    def report(limits: Limits) -> Response:
+    def report() -> Response:
         warnings: list[str] = []
-        dataset = read_labelled(body, query, model, limits, warnings.append)
-        limits.check_cells(len(dataset.points) * len(model.classes), "scores (rows × classes)")
-        return json_reply(dict(evaluate(model, dataset), model_id=stored.id, warnings=warnings))
+        dataset = read_labelled(body, query, model, work.limits, warnings.append)
+        work.limits.check_cells(len(dataset.points) * len(model.classes), "scores (rows × classes)")
+        evaluation = evaluate(model, dataset)
+        return json_reply(dict(evaluation, model_id=stored.id, warnings=warnings))
 
-    return await services.matrices.run(report)
+    return await work.run(report)
 
 
 def _is_quick_to_read(body: Body) -> bool:
@@ -145,12 +144,14 @@ def is_cheap(model: Model, rows: int, top_k: int | None = None) -> bool:
 
 
 def checked_prediction(
-    model: Model, points: Points, limits: Limits, top_k: int | None = None
+    model: Model, points: Points, work: Work, top_k: int | None = None
 ) -> Prediction:
     """Predict, unless the result alone would be past the limit. The work is done in blocks."""
     columns = min(top_k or len(model.classes), len(model.classes))
-    limits.check_cells(len(points) * columns, "scores to give (rows × classes, or rows × top_k)")
-    return model.predict(points, top_k=top_k)
+    work.limits.check_cells(
+        len(points) * columns, "scores to give (rows × classes, or rows × top_k)"
+    )
+    return model.predict(points, work.checkpoint, top_k)
 
 
 def predictions(

@@ -1,27 +1,27 @@
 """Routes that store nothing, for a frontend to call while its user makes up their mind."""
 
-from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from separatrix.api.dependencies import Served, Upload
+from separatrix.api.dependencies import OwnWork, Served, Upload
 from separatrix.api.http.queries import take_parameters
 from separatrix.api.http.replies import json_reply
-from separatrix.api.http.waiting import train_while_wanted
 from separatrix.api.request_schemas import TABLE, training_rows
 from separatrix.api.routes import listings
 from separatrix.api.routes.descriptions import PreviewModel, details
 from separatrix.api.routes.geometry import ViewParameters
 from separatrix.api.routes.predictions import Predictions, checked_prediction, predictions
 from separatrix.core.model import Model
+from separatrix.core.points import Points
 from separatrix.geometry.boundary import Boundary, View, boundary
-from separatrix.limits import Limits
-from separatrix.readers.reading import describe_columns, read_training
+from separatrix.jobs.fits import Fit
+from separatrix.jobs.work import Work
+from separatrix.readers.reading import describe_columns
 from separatrix.readers.request import Columns
-from separatrix.storage.jobs import Order
+from separatrix.storage.jobs import TrainingRequest
 
 router = APIRouter(tags=["Training"])
 
@@ -47,35 +47,34 @@ class Preview(TypedDict):
 @router.post("/v1/preview", response_model=Preview)
 async def preview_model(
     upload: Annotated[Upload, Depends(training_rows(PreviewParameters))],
-    request: Request,
     services: Served,
+    work: OwnWork,
 ) -> Response:
     """Train a model and describe it with its boundary, without storing it."""
-    view, order = take_parameters(upload.settings, PreviewParameters), Order(*upload)
-    services.limits.check("max_resolution", view.resolution, "samples along an axis (resolution)")
-    model = await train_while_wanted(request, order)
-    to_predict = order if view.predictions else None
-    return await services.matrices.run(partial(_frame, model, view, to_predict))
+    view, fit = take_parameters(upload.settings, PreviewParameters), Fit(TrainingRequest(*upload))
+    work.limits.check("max_resolution", view.resolution, "samples along an axis (resolution)")
+    to_predict = (await fit.read(work))[0].points if view.predictions else None
+    model = await services.trainer.train(work, fit)
+    return await work.run(_frame, model, view, to_predict, work, cells=view.cells)
 
 
 @router.post("/v1/columns")
-async def list_columns(upload: Annotated[Upload, Depends(TABLE)], services: Served) -> Columns:
+async def list_columns(upload: Annotated[Upload, Depends(TABLE)], work: OwnWork) -> Columns:
     """Describe a table's columns, so that a user can choose the label and the axes."""
-    return await services.matrices.run(partial(describe_columns, *upload))
+    return await work.run(describe_columns, *upload, work.limits)
 
 
-def _frame(model: Model, view: View, to_predict: Order | None, limits: Limits) -> Response:
+def _frame(model: Model, view: View, to_predict: Points | None, work: Work) -> Response:
     frame: Preview = {
         "model": {"id": None, "created_at": None, **details(model)},
-        "boundary": boundary(model, view, limits),
+        "boundary": boundary(model, view, work.limits),
         "support_vectors": None,
         "history": listings.history(model, slice(None)) if model.history else None,
         "predictions": None,
     }
     if model.support:
         frame["support_vectors"] = listings.support_vectors(model, slice(_MOST_SUPPORT_VECTORS))
-    if to_predict:
-        dataset, _ = read_training(to_predict.body, to_predict.query, limits)
-        prediction = checked_prediction(model, dataset.points, limits)
+    if to_predict is not None:
+        prediction = checked_prediction(model, to_predict, work)
         frame["predictions"] = predictions(model, prediction, None, [])
     return json_reply(frame)

@@ -5,15 +5,13 @@ import hashlib
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Request, Response
 
-from separatrix.api.dependencies import Accepts, Owner, Served, Upload
+from separatrix.api.dependencies import Accepts, Owner, OwnWork, Served, Upload
 from separatrix.api.http.queries import Parameters
 from separatrix.api.http.replies import json_reply
-from separatrix.api.http.waiting import train_while_wanted
 from separatrix.api.openapi import reply_header
 from separatrix.api.request_schemas import training_rows
 from separatrix.api.routes.descriptions import ModelDescription, model_reply
@@ -22,8 +20,10 @@ from separatrix.api.services import Services
 from separatrix.documents.document import BareWeightMatrix, BareWeights, from_document
 from separatrix.documents.schema import ModelDocument
 from separatrix.errors import UnsupportedMediaType
+from separatrix.jobs.fits import Fit
+from separatrix.jobs.work import Work
 from separatrix.serialising import to_json
-from separatrix.storage.jobs import JobRow, Order
+from separatrix.storage.jobs import JobRow, TrainingRequest
 from separatrix.storage.models import StoredModel
 from separatrix.storage.receipts import AlreadyDone, Receipt
 
@@ -66,19 +66,20 @@ async def train_model(
     request: Request,
     owner: Owner,
     services: Served,
+    work: OwnWork,
     prefer: Prefer = None,
     key: IdempotencyKey = None,
 ) -> Response:
     """Train a model and store it. For a file, the settings go in the query string."""
-    order, receipt = Order(*upload), await _receipt(owner, key, upload)
+    fit, receipt = Fit(TrainingRequest(*upload)), await _receipt(owner, key, upload)
     is_job = prefer and _RESPOND_ASYNC.search(",".join(request.headers.getlist("prefer")))
 
     async def train() -> StoredModel | JobRow:
         if is_job:
-            return await services.trainer.submit(owner, order, receipt)
-        return await services.models.add(owner, await train_while_wanted(request, order), receipt)
+            return await services.trainer.submit(work, fit, owner, receipt)
+        return await services.models.add(owner, await services.trainer.train(work, fit), receipt)
 
-    return await _once(services, receipt, train)
+    return await _once(services, work, receipt, train)
 
 
 @router.post(
@@ -88,6 +89,7 @@ async def import_model(
     upload: Annotated[Upload, Depends(_DOCUMENT)],
     owner: Owner,
     services: Served,
+    work: OwnWork,
     key: IdempotencyKey = None,
 ) -> Response:
     """Store an exported document, or a linear model given by its weights and bias."""
@@ -102,14 +104,17 @@ async def import_model(
     async def store() -> StoredModel:
         content = upload.body.content
         cells = _PARSER_CELLS_A_BYTE * len(content)
-        model = await services.matrices.run(partial(from_document, content), cells)
+        model = await work.run(from_document, content, work.limits, cells=cells)
         return await services.models.add(owner, model, receipt)
 
-    return await _once(services, receipt, store)
+    return await _once(services, work, receipt, store)
 
 
 async def _once(
-    services: Services, receipt: Receipt | None, make: Callable[[], Awaitable[StoredModel | JobRow]]
+    services: Services,
+    work: Work,
+    receipt: Receipt | None,
+    make: Callable[[], Awaitable[StoredModel | JobRow]],
 ) -> Response:
     """Answer with what `make` stores, unless the same Idempotency-Key has stored something."""
     result = None
@@ -119,7 +124,7 @@ async def _once(
     if isinstance(result, JobRow):
         headers = {"Location": f"/v1/jobs/{result.id}", "Preference-Applied": "respond-async"}
         return json_reply(show(result), 202, headers)
-    return await model_reply(result, 201, {"Location": f"/v1/models/{result.id}"})
+    return await model_reply(work, result, 201, {"Location": f"/v1/models/{result.id}"})
 
 
 async def _receipt(owner: str, key: str | None, upload: Upload) -> Receipt | None:
