@@ -80,7 +80,7 @@ def test_a_request_gives_its_known_answer(client, case):
 def test_a_file_gives_the_model_of_what_it_means(client, case):
     headers = {"Content-Type": case["content_type"]}
     from_file = client.post("/v1/models", content=case["file"], headers=headers).json()
-    meant = train(client, case["means"])
+    meant = train(client, case["means"], scaling=from_file["settings"]["scaling"])
     for field in "classes", "weights", "bias":
         assert from_file[field] == meant[field]
     if "query_file" in case:

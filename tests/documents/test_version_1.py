@@ -45,6 +45,9 @@ def assert_holds(whole, part):
     if isinstance(part, dict):
         for key in part.keys() - {"version"}:
             assert_holds(whole[key], part[key])
+    elif isinstance(part, list):
+        for whole_item, item in zip(whole, part, strict=True):
+            assert_holds(whole_item, item)
     else:
         assert whole == part
 

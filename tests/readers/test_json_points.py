@@ -65,7 +65,7 @@ def test_bad_points_are_refused_by_place(points, words):
         ({"records": [{"a": 1}]}, "do not apply with records"),
         ({"C": "1"}, "C can't take the string '1'"),
         ({"C": True}, "C can't take true"),
-        ({"kernel": "sigmoid"}, "'linear', 'rbf' or 'poly'"),
+        ({"kernel": "sigmoid"}, "'linear', 'rbf', 'poly' or 'auto'"),
         ({"sample_weights": [1]}, "for 2 rows"),
         ({"sample_weights": [1, -1]}, "sample_weights[1] is negative"),
         ({"sample_weights": [1, float("nan")]}, "sample_weights[1] is NaN"),

@@ -72,7 +72,7 @@ def test_the_pocket_holds_the_best_plane_seen(dataset):
 def test_on_many_rows_the_pocket_is_a_plane_seen_and_beats_the_last():
     dataset = whole_numbers(1, rows=3000)
     planes, _ = textbook(dataset, 20)
-    _, plane = trained(dataset, max_epochs=20)
+    _, plane = trained(dataset, max_epochs=20, shuffle=False)
     assert (planes == plane).all(axis=1).any()
     assert mistakes(dataset, plane) < mistakes(dataset, planes[-1])
 

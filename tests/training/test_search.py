@@ -71,9 +71,9 @@ def test_the_model_is_the_winner_trained_on_every_row(search):
     model = fitted(dataset, kernel="rbf", search=search)
     best = model.search.best
     assert best.score == max(candidate.score for candidate in model.search.candidates)
-    assert (model.spec.C, model.spec.gamma, model.spec.scaling) == (best.C, best.gamma, "standard")
+    assert (model.spec.C, model.spec.gamma, model.spec.scaling) == (best.C, best.gamma, "auto")
     assert SPEC.validate_python(model.spec.model_dump()) == model.spec
-    plain = fitted(dataset, kernel="rbf", C=best.C, gamma=best.gamma, scaling="standard")
+    plain = fitted(dataset, kernel="rbf", C=best.C, gamma=best.gamma, scaling="auto")
     np.testing.assert_array_equal(*(each.predict(dataset.points).scores for each in (model, plain)))
 
 

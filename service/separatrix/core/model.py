@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from separatrix.core.calibration import Calibration
+from separatrix.core.calibration import Calibration, PairSigmoids
 from separatrix.core.columns import Encoding, feature_names
 from separatrix.core.dataset import Label
 from separatrix.core.decision import KernelDecision, LinearDecision
+from separatrix.core.evaluation import Validation
 from separatrix.core.points import Points, n_entries
 from separatrix.core.progress import Checkpoint, unwatched
 from separatrix.core.reports import PairReport, SearchReport, Training
@@ -85,11 +86,12 @@ class Model:
     """For an SVM. A kernel's decision function holds this same object."""
     sketch: Sketch | None = None
     history: History | None = None
-    calibration: Calibration | None = None
+    calibration: Calibration | PairSigmoids | None = None
     training: Training | None = None
     reports: tuple[PairReport, ...] = ()
     """One for each problem, if there are at most `MOST_REPORTS`."""
     search: SearchReport | None = None
+    validation: Validation | None = None
     warnings: tuple[str, ...] = ()
     multiclass: Multiclass = "one_vs_one"
     used_features: UsedFeatures | None = None
@@ -102,6 +104,11 @@ class Model:
     @cached_property
     def scheme(self) -> Scheme:
         return scheme_of(self.multiclass, len(self.classes))
+
+    @property
+    def threshold(self) -> float:
+        """With two classes, the score above which the label is the second. Nearly always 0."""
+        return self.calibration.threshold if isinstance(self.calibration, Calibration) else 0.0
 
     @property
     def nbytes(self) -> int:
@@ -151,7 +158,7 @@ class Model:
         self, points: Points, checkpoint: Checkpoint = unwatched, top_k: int | None = None
     ) -> Prediction:
         """Classify rows in blocks, so that only the result takes memory in proportion to them."""
-        points, step = self.narrow(points), self._rows_in_a_block
+        points, step = self.narrow(points), self.rows_in_a_block
         if len(points) <= step:
             return self._predict_block(points, 0, top_k)
 
@@ -166,7 +173,8 @@ class Model:
     def _predict_block(self, points: Points, first_row: int, top_k: int | None) -> Prediction:
         problem_scores = self.decision.scores(points)
         if len(self.classes) == 2:
-            scores, codes = problem_scores[:, 0], self.scheme.labels(problem_scores)
+            scores = problem_scores[:, 0]
+            codes = (scores > self.threshold).astype(np.int64)
         else:
             scores = self.scheme.class_scores(problem_scores)
             codes = scores.argmax(axis=1)
@@ -180,18 +188,21 @@ class Model:
             distances = scores / self._weight_length if self._weight_length else None
         probabilities = None
         if self.calibration:
-            probabilities = self.calibration.probabilities(problem_scores, codes)
+            probabilities = self.calibration.probabilities(self.scheme, problem_scores, codes)
         if top_k is None:
             return Prediction(codes, scores, distances, probabilities)
         scores = scores if scores.ndim == 2 else np.column_stack([0 - scores, scores])
-        ranked = _best_first(scores, min(top_k, len(self.classes)))
+        merits = scores
+        if isinstance(self.calibration, Calibration) and probabilities is not None:
+            merits = probabilities * self.calibration.class_weights
+        ranked = _best_first(merits, min(top_k, len(self.classes)))
         if probabilities is not None:
             probabilities = np.take_along_axis(probabilities, ranked, axis=1)
         scores = np.take_along_axis(scores, ranked, axis=1)
         return Prediction(codes, scores, distances, probabilities, ranked)
 
     @cached_property
-    def _rows_in_a_block(self) -> int:
+    def rows_in_a_block(self) -> int:
         decision, problems = self.decision, self.scheme.n_problems
         if isinstance(decision, KernelDecision):
             vectors = decision.support.points

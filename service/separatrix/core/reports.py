@@ -68,16 +68,25 @@ class PairReport(Outcome):
     margin: float | None = Field(None, description="1/‖w‖, in the space that it was trained in.")
 
 
+Metric = Literal["accuracy", "balanced_accuracy", "roc_auc", "weighted_accuracy"]
+
+
 class Candidate(_Report):
+    kernel: Literal["linear", "rbf", "poly"] | None = None
     C: float | None
     gamma: float | None
     score: float | None = Field(
-        description="The accuracy on held-out rows, under the sample and class weights. "
-        "Null if it couldn't be trained."
+        description="The search's metric on held-out rows; null if it couldn't be trained. For "
+        "one that was dropped, the winner's score less what it then trailed the leader by."
     )
+    folds: int | None = Field(None, description="Fewer than the search's if it was dropped.")
 
 
 class SearchReport(_Report):
+    """What version 1 of a model didn't record is null."""
+
     folds: int = Field(description="Fewer than were asked for where there are fewer rows.")
-    candidates: list[Candidate] = Field(description="By rising C, and then by rising gamma.")
-    best: Candidate = Field(description="The first candidate with the highest score.")
+    metric: Metric | None = Field(None, description="`weighted_accuracy` is under `class_weight`.")
+    n_points: int | None = Field(None, description="On large data `auto` searches on a sample.")
+    candidates: list[Candidate] = Field(description="Linear first; by rising C, and then gamma.")
+    best: Candidate = Field(description="The candidate that was trained on all the rows.")

@@ -8,12 +8,15 @@ import numpy as np
 from separatrix.core.points import Points, SparsePoints, dense
 from separatrix.core.spec import ScalingMethod
 from separatrix.errors import InvalidData
-from separatrix.native.arrays import Indices, Matrix, Offsets, Vector
+from separatrix.native.arrays import Indices, Mask, Matrix, Offsets, Vector
 from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
 
 _SMALLEST_SCALE = 1e-200
 """Weights are divided by the scale, and must not overflow."""
+_ROUND_OFF = 2.0**-46
+_MANY_COLUMNS, _SPARSE = 10, 0.1
+"""Points are mostly zero if so many columns have fewer than this share of their cells filled."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +85,16 @@ class ColumnStatistics:
             squares = _summed_squares(points, self._weights, self.mean, 1 / unit)
         return np.asarray(unit * np.sqrt(squares / self._weights.sum()))
 
-    def scaling(self, method: ScalingMethod) -> Scaling:
+    def scaling(self, method: ScalingMethod, n_words: int = 0) -> Scaling:
+        """Fit a scaling. `auto` leaves the last `n_words` columns as they are."""
         if method == "none":
             return Scaling(np.zeros_like(self.mean), np.ones_like(self.mean))
         if method == "standard":
             offset, scale = self.mean, self.deviation
+        elif method == "auto":
+            measured, constant = self._kinds(n_words)
+            offset = np.where(measured | constant, self.mean, 0.0)
+            scale = np.where(measured, self.deviation, 1.0)
         else:
             offset, scale = (self.lowest + self.highest) / 2, (self.highest - self.lowest) / 2
         for column in np.flatnonzero((self.highest > self.lowest) & (scale < _SMALLEST_SCALE)):
@@ -95,6 +103,37 @@ class ColumnStatistics:
                 "to be scaled. Send it in smaller units."
             )
         return Scaling(offset, np.where(scale > 0, scale, 1.0))
+
+    def _kinds(self, n_words: int) -> tuple[Mask, Mask]:
+        """Which columns are measurements, and which are constant to round-off."""
+        lowest, highest, mean = self.lowest, self.highest, self.mean
+        size = np.maximum(-lowest, highest)
+        constant = highest - lowest <= _ROUND_OFF * size
+        if (tiny := ~constant & (size <= _ROUND_OFF)).any():
+            # What is left of 0.1 + 0.2 − 0.3 has a few bits, and a measurement in tiny units many.
+            constant |= tiny & ~(np.frexp([lowest, highest])[0] * 256 % 1).any(axis=0)
+        # No other values from 0 to 1 vary as much as 0s and 1s with the same mean.
+        flags = (lowest == 0) & (highest == 1)
+        flags[flags] = self.deviation[flags] ** 2 > mean[flags] * (1 - mean[flags]) * (1 - 1e-9)
+        measured = ~(constant | flags)
+        measured[len(measured) - n_words :] = False
+        if np.count_nonzero(measured) >= _MANY_COLUMNS:
+            filled = 1 - self._share_of_zeros()
+            density = filled[measured].mean()
+            if density < _SPARSE or (density < 0.5 and size[measured].max() <= 1):
+                # Standardising would make the rarest entries the largest.
+                measured &= (filled > 0.5) & (self.deviation > 1)
+        return measured, constant
+
+    def _share_of_zeros(self) -> Vector:
+        points, weights = self._points, self._weights
+        if isinstance(points, SparsePoints):
+            return np.asarray(self._weight_of_zeros / weights.sum())
+        return np.asarray(_weight_of_zeros(points, weights) / weights.sum())
+
+    def variances(self, scaling: Scaling) -> Vector:
+        """Of the scaled columns."""
+        return np.square(self.deviation / scaling.scale)
 
     def centred(self, scaling: Scaling) -> Scaling:
         """The same scaling, with columns that lie far from zero moved to it. Zeros stay zeros."""
@@ -111,7 +150,7 @@ class ColumnStatistics:
         """The variance of all the scaled cells together. Features past these columns are zero."""
         means = (self.mean - scaling.offset) / scaling.scale
         centre = means.sum() / n_features
-        squares = np.square(self.deviation / scaling.scale).sum() + np.square(means - centre).sum()
+        squares = self.variances(scaling).sum() + np.square(means - centre).sum()
         return float((squares + (n_features - len(means)) * centre**2) / n_features)
 
 
@@ -137,6 +176,15 @@ def _range_and_sum(
             highest[column] = value if value > highest[column] else highest[column]
             total[column] += weight * (value - reference[column])
     return lowest, highest, total
+
+
+@compiled
+def _weight_of_zeros(points: Matrix, weights: Vector) -> Vector:
+    total = np.zeros(points.shape[1])
+    for row in range(len(points)):
+        for column in range(len(total)):
+            total[column] += weights[row] * (points[row, column] == 0)
+    return total
 
 
 @compiled

@@ -9,7 +9,7 @@ from separatrix.core.scheme import Multiclass
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-ScalingMethod = Literal["none", "standard", "range"]
+ScalingMethod = Literal["none", "auto", "standard", "range"]
 
 
 class _Strict(BaseModel):
@@ -22,17 +22,26 @@ class SearchGrid(_Strict):
     C: Annotated[list[Positive], Field(min_length=1)] | None = None
     gamma: Annotated[list[Positive | Literal["scale"]], Field(min_length=1)] | None = None
     folds: int = Field(5, ge=2, le=100)
+    metric: Literal["accuracy", "balanced_accuracy", "roc_auc"] | None = Field(
+        None, description="What to maximise; by default, accuracy under the class weights."
+    )
+
+
+_DEFAULT_GRID = SearchGrid()
 
 
 class _CommonSpec(_Strict):
     name: str | None = Field(None, max_length=200, description="Your own name for the model.")
     scaling: ScalingMethod | None = Field(
         None,
-        description="`range` maps to [-1, 1]. The default is `none`, or `standard` for a "
-        "non-linear kernel with no `gamma`. Replies stay in your units.",
+        description="`auto` standardises measured columns alone; `range` maps to [-1, 1]. The "
+        "default is `auto` for a non-linear kernel with no `gamma`, and for a table with neither "
+        "`gamma` nor `hard_margin`; otherwise `none`. Replies stay in your units.",
     )
-    class_weight: Literal["balanced"] | dict[str, NotNegative] | None = Field(
-        None, description="`balanced`, or a weight for each label (1 where left out)."
+    class_weight: Literal["none", "balanced"] | dict[str, NotNegative] | None = Field(
+        None,
+        description="`none`, `balanced`, or a weight for each label (1 where left out). If this, "
+        "`C` and `sample_weights` are left out, a model that collapses to one class is balanced.",
     )
     multiclass: Multiclass | None = Field(
         None,
@@ -40,42 +49,56 @@ class _CommonSpec(_Strict):
         "sparse points, or whose pairs would hold over 5,000,000 weights.",
     )
     probability: bool = Field(False, description="Calibrate probabilities on held-out folds.")
+    cross_validate: bool = Field(False, description="Add `validation`: scores on held-out folds.")
+
+    @property
+    def uses_folds(self) -> bool:
+        return self.probability or self.cross_validate
 
 
 class SvmSpec(_CommonSpec):
     """A support vector machine."""
 
     algorithm: Literal["svm"] = "svm"
-    kernel: Literal["linear", "rbf", "poly"] = "linear"
+    kernel: Literal["linear", "rbf", "poly", "auto"] = Field(
+        "linear", description="`auto` searches over `linear` and `rbf`, with their C and gamma."
+    )
     C: Positive | None = Field(None, description="The cost of a unit of slack; 1 by default.")
     hard_margin: bool = Field(False, description="Allow no slack at all. Not with `C`.")
     gamma: Positive | Literal["scale"] | None = Field(
-        None, description="For `rbf` and `poly`: 1 / features by default."
+        None,
+        description="For `rbf` and `poly`: by default 1 / features, or with `auto` scaling "
+        "1 / the summed variances of the scaled columns.",
     )
     degree: int | None = Field(None, ge=1, le=20, description="For `poly`: 3 by default.")
     coef0: NotNegative | None = Field(None, description="For `poly`: 0 by default.")
     search: bool | SearchGrid = Field(False, description="Choose C and gamma by cross-validation.")
     seed: Seed | None = Field(
-        None, description="Deals the folds of `search` and `probability`; 0 by default."
+        None, description="Deals the folds of cross-validation; 0 by default."
     )
 
     @model_validator(mode="after")
     def _refuse_what_does_not_apply(self) -> Self:
-        grid = self.search if isinstance(self.search, SearchGrid) else SearchGrid()
+        grid, weights = self.grid, None if self.class_weight == "none" else self.class_weight
         against_rest = self.multiclass == "one_vs_rest" or None
         other_kernel = f"to the {self.kernel} kernel"
         for setting, value, excluded, why in [
             ("C", self.C, self.hard_margin, "with hard_margin"),
             ("search.C", grid.C, self.hard_margin, "with hard_margin"),
-            ("class_weight", self.class_weight, self.hard_margin, "with hard_margin"),
+            ("class_weight", weights, self.hard_margin, "with hard_margin"),
             ("gamma", self.gamma, self.kernel == "linear", other_kernel),
             ("search.gamma", grid.gamma, self.kernel == "linear", other_kernel),
-            ("multiclass=one_vs_rest", against_rest, self.kernel != "linear", other_kernel),
+            ("multiclass=one_vs_rest", against_rest, self.kernel in ("rbf", "poly"), other_kernel),
             ("degree", self.degree, self.kernel != "poly", other_kernel),
             ("coef0", self.coef0, self.kernel != "poly", other_kernel),
             ("C", self.C, grid.C is not None, "with search.C"),
             ("gamma", self.gamma, grid.gamma is not None, "with search.gamma"),
-            ("seed", self.seed, not self.uses_folds, "without search or probability"),
+            (
+                "seed",
+                self.seed,
+                not self.uses_folds,
+                "without search, probability or cross_validate",
+            ),
         ]:
             if excluded and value is not None:
                 raise ValueError(f"{setting} does not apply {why}; leave one of them out")
@@ -83,7 +106,15 @@ class SvmSpec(_CommonSpec):
 
     @property
     def uses_folds(self) -> bool:
-        return self.probability or self.search is not False
+        return super().uses_folds or self.searches
+
+    @property
+    def searches(self) -> bool:
+        return self.search is not False or self.kernel == "auto"
+
+    @property
+    def grid(self) -> SearchGrid:
+        return self.search if isinstance(self.search, SearchGrid) else _DEFAULT_GRID
 
 
 class PerceptronSpec(_CommonSpec):
@@ -93,7 +124,11 @@ class PerceptronSpec(_CommonSpec):
     variant: Literal["pocket", "classic", "averaged"] = "pocket"
     learning_rate: Positive = 1.0
     max_epochs: int = Field(1000, ge=1)
-    shuffle: bool = Field(False, description="Visit the rows in a new order in each epoch.")
+    shuffle: bool | None = Field(
+        None,
+        description="Visit the rows in a new order in each epoch. The default is true for a table "
+        "and above 1,000 rows, unless `history` is asked for.",
+    )
     seed: Seed = 0
     history: bool = Field(False, description="Keep the weights after each update.")
     search: Literal[False] = Field(False, description="A perceptron has nothing to search.")
@@ -115,15 +150,9 @@ Spec = Annotated[
 ]
 
 
-def scaling_method(spec: Spec) -> ScalingMethod:
-    """A gamma that the caller didn't choose only suits standardised columns."""
-    automatic = isinstance(spec, SvmSpec) and spec.kernel != "linear" and spec.gamma is None
-    return spec.scaling or ("standard" if automatic else "none")
-
-
 def remedies(spec: Spec) -> str:
-    """What would make these settings easier for float64."""
-    steps = ["set scaling to 'standard'"] if scaling_method(spec) == "none" else []
+    """What would make these resolved settings easier for float64."""
+    steps = ["set scaling to 'standard'"] if spec.scaling == "none" else []
     if isinstance(spec, PerceptronSpec):
         steps.append("lower learning_rate")
     else:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from separatrix.core.calibration import LARGEST_WEIGHT
 from separatrix.core.model import MOST_REPORTS
 from separatrix.core.points import SparsePoints, n_entries, sparse, squared_norms
 from separatrix.core.scaling import Scaling
+from separatrix.core.scheme import OneVsOne
 from separatrix.core.spec import PerceptronSpec, SvmSpec
 from separatrix.documents.schema import DocumentSupport, ModelDocument
 from separatrix.errors import InvalidDocument
@@ -63,12 +65,15 @@ def _check_parts(document: ModelDocument) -> None:
     """The settings say which parts there are. A model without settings is only its weights."""
     spec = document.settings
     kernel = isinstance(spec, SvmSpec) and spec.kernel != "linear"
+    in_pairs = isinstance(document.scheme, OneVsOne)
     for place, expected in {
         "linear": not kernel,
         "kernel": kernel,
         "support": isinstance(spec, SvmSpec),
         "history": isinstance(spec, PerceptronSpec) and spec.history and document.history,
-        "calibration": spec and spec.probability,
+        "calibration": spec and spec.probability and document.calibration and in_pairs,
+        "odds": spec and spec.probability and not document.calibration,
+        "validation": spec and spec.uses_folds and document.validation,
         "search": spec and spec.search,
         "sketch": spec,
         "training": spec,
@@ -167,6 +172,13 @@ def _check_values(document: ModelDocument) -> None:
         _require_each(kernel.scale > 0, "kernel.scale", "it must be positive")
     if calibration := document.calibration:
         _require_each(calibration.slopes >= 0, "calibration.slopes", "it is negative")
+    if odds := document.odds:
+        _require_each(odds.slopes >= 0, "odds.slopes", "it is negative")
+        _require_each(odds.rises >= 0, "odds.rises", "it is negative")
+        in_range = odds.class_weights.clip(1 / LARGEST_WEIGHT, LARGEST_WEIGHT) == odds.class_weights
+        _require_each(in_range, "odds.class_weights", "it is too small or too large")
+        has_place = len(document.classes) == 2 or not odds.threshold
+        _require(has_place, "odds.threshold", "it must be 0 for more than two classes")
     if sketch := document.sketch:
         _require_each(sketch.lowest <= sketch.highest, "sketch.lowest", "it is above `highest`")
     if history := document.history:

@@ -11,7 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
-from separatrix.core.calibration import LEAD, MAX_LOG_ODDS, Calibration
+from separatrix.core.calibration import (
+    LARGEST_LEAD,
+    LEAST_LOG_ODDS,
+    MOST_PAIR_LOG_ODDS,
+    STRAIGHT_LOG_ODDS,
+    Calibration,
+    PairSigmoids,
+)
 from separatrix.core.columns import Encoding
 from separatrix.core.decision import KernelDecision, LinearDecision
 from separatrix.core.model import Model
@@ -41,7 +48,7 @@ def to_onnx(model: Model) -> bytes:
         scores, *probabilities = graph.in_blocks(partial(_predict, model), points, size)
 
     classes, count = _class_array(model), len(model.classes)
-    labels = graph.Gather(classes, graph.Squeeze(_codes(graph, scores, count), [1]))
+    labels = graph.Gather(classes, graph.Squeeze(_codes(graph, scores, model), [1]))
     label_type = helper.np_dtype_to_tensor_dtype(classes.dtype)
     outputs = [
         (labels, helper.make_tensor_value_info("labels", label_type, ["rows"])),
@@ -128,13 +135,20 @@ def _predict(model: Model, graph: Graph, points: Value) -> list[Value]:
     scores = _class_scores(graph, pair_scores, count) if has_votes else pair_scores
     if model.calibration is None:
         return [scores]
-    shares = _couple(graph, model.calibration, pair_scores, count)
-    return [scores, _put_first(graph, shares, _codes(graph, scores, count), count)]
+    if isinstance(model.calibration, PairSigmoids):
+        shares = _couple(graph, model.calibration, pair_scores, count)
+    else:
+        standings = pair_scores
+        if isinstance(model.scheme, OneVsOne):
+            own_scores = _by_class(graph, graph.Sub(pair_scores, model.threshold), count)
+            standings = graph.ReduceMin(own_scores, axes=[2], keepdims=0)
+        shares = _shares(graph, model.calibration, standings, _codes(graph, scores, model))
+    return [scores, graph.Div(shares, graph.ReduceSum(shares, [1]))]
 
 
-def _codes(graph: Graph, scores: Value, count: int) -> Value:
-    if count == 2:
-        return graph.Cast(graph.Greater(scores, 0.0), to=TensorProto.INT64)
+def _codes(graph: Graph, scores: Value, model: Model) -> Value:
+    if len(model.classes) == 2:
+        return graph.Cast(graph.Greater(scores, model.threshold), to=TensorProto.INT64)
     return graph.ArgMax(scores, axis=1)
 
 
@@ -205,19 +219,24 @@ def _class_scores(graph: Graph, pair_scores: Value, count: int) -> Value:
     return graph.Add(votes, graph.Div(sums, graph.Mul(graph.Add(graph.Abs(sums), 1.0), 3.0)))
 
 
-def _couple(graph: Graph, calibration: Calibration, pair_scores: Value, count: int) -> Value:
-    log_odds = graph.Add(graph.Mul(pair_scores, calibration.slopes), calibration.intercepts)
-    bounded = graph.Clip(log_odds, -MAX_LOG_ODDS, MAX_LOG_ODDS)
+def _shares(graph: Graph, calibration: Calibration, standings: Value, codes: Value) -> Value:
+    """As `Calibration.probabilities`, before they are made to add up to 1."""
+    differences = graph.Sub(standings, graph.GatherElements(standings, codes, axis=1))
+    leads = graph.Min(graph.Abs(differences), LARGEST_LEAD)
+    climbed = graph.Div(leads, graph.Add(leads, calibration.knee))
+    straight = graph.Add(
+        graph.Mul(leads, calibration.slopes), graph.Mul(climbed, calibration.rises)
+    )
+    beyond = graph.Max(graph.Sub(straight, STRAIGHT_LOG_ODDS - 1), 1.0)
+    is_other = graph.Not(graph.Equal(codes, np.arange(len(calibration.slopes))))
+    least = graph.Mul(graph.Cast(is_other, to=TensorProto.DOUBLE), LEAST_LOG_ODDS)
+    odds = graph.Mul(graph.Exp(graph.Add(graph.Min(straight, STRAIGHT_LOG_ODDS), least)), beyond)
+    return graph.Reciprocal(graph.Mul(odds, calibration.class_weights))
+
+
+def _couple(graph: Graph, sigmoids: PairSigmoids, pair_scores: Value, count: int) -> Value:
+    """As `PairSigmoids.probabilities`, before they are made to add up to 1."""
+    log_odds = graph.Add(graph.Mul(pair_scores, sigmoids.slopes), sigmoids.intercepts)
+    bounded = graph.Clip(log_odds, -MOST_PAIR_LOG_ODDS, MOST_PAIR_LOG_ODDS)
     against = graph.Exp(graph.Neg(_by_class(graph, bounded, count)))
-    shares = graph.Reciprocal(graph.Add(graph.ReduceSum(against, [2], keepdims=0), 1.0))
-    return graph.Div(shares, graph.ReduceSum(shares, [1]))
-
-
-def _put_first(graph: Graph, shares: Value, codes: Value, count: int) -> Value:
-    """As in `calibration`. Adding 1 sorts the predicted class ahead of the others."""
-    predicted = graph.Cast(graph.Equal(codes, np.arange(count)), to=TensorProto.DOUBLE)
-    falling, _ = graph.node("TopK", [graph.Add(shares, predicted), [count]], 2)
-    means = graph.Div(graph.Sub(graph.CumSum(falling, 1), 1.0), np.arange(1.0, count + 1))
-    cap = graph.Sub(graph.ReduceMax(means, axes=[1]), LEAD)
-    others = graph.Mul(graph.Min(shares, cap), graph.Sub(1.0, predicted))
-    return graph.Add(others, graph.Mul(predicted, graph.Sub(1.0, graph.ReduceSum(others, [1]))))
+    return graph.Reciprocal(graph.Add(graph.ReduceSum(against, [2], keepdims=0), 1.0))

@@ -11,9 +11,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-from separatrix.core.calibration import Calibration
+from separatrix.core.calibration import Calibration, PairSigmoids
 from separatrix.core.columns import Encoding
 from separatrix.core.decision import KernelDecision, LinearDecision
+from separatrix.core.evaluation import Validation
 from separatrix.core.kernels import Kernel
 from separatrix.core.model import History, Model, Sketch
 from separatrix.core.points import Points, SparsePoints, dense, sparse
@@ -149,7 +150,7 @@ class DocumentHistory(_Part):
 
 
 class DocumentCalibration(_Part):
-    """For each pair of classes, the log-odds of the second are slope · score + intercept."""
+    """Version 1's probabilities: a pair's second class has log-odds slope · score + intercept."""
 
     slopes: Annotated[Vector, Numbers(("problems",))]
     intercepts: Annotated[Vector, Numbers(("problems",))]
@@ -175,6 +176,18 @@ class DocumentWords(_Part):
         return tuple(map(Vocabulary, self.terms, counts, idfs))
 
 
+class DocumentOdds(_Part):
+    """Probabilities. Where the predicted class's score leads a class's by d, the log of their ratio
+    of weight × probability is that class's slope · d + rise · d / (d + knee).
+    """
+
+    slopes: Annotated[Vector, Numbers(("classes",))]
+    rises: Annotated[Vector, Numbers(("classes",))]
+    class_weights: Annotated[Vector, Numbers(("classes",))]
+    knee: Positive = Field(strict=True)
+    threshold: StrictFloat = Field(description="The score that divides two classes.")
+
+
 class ModelDocument(_Part):
     """A whole model. Its two-class problems are the pairs of classes, in the order (0, 1),
     (0, 2), …, (1, 2), …; or, with `one_vs_rest` and three or more, each class against the others.
@@ -193,9 +206,11 @@ class ModelDocument(_Part):
     training: Training | None
     pairs: tuple[PairReport, ...] = Field(description="Each problem's report; none past 2,000.")
     search: SearchReport | None
+    validation: Validation | None = None
     warnings: tuple[str, ...]
     linear: DocumentLinear | None = Field(description="Null for a non-linear kernel.")
     kernel: DocumentKernel | None = Field(description="Null for a linear model.")
+    odds: DocumentOdds | None = None
     calibration: DocumentCalibration | None
     support: DocumentSupport | None
     sketch: DocumentSketch | None
@@ -207,7 +222,7 @@ class ModelDocument(_Part):
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        decision, history = model.decision, model.history
+        decision, history, calibration = model.decision, model.history, model.calibration
         return cls.model_validate(
             {
                 "format": FORMAT,
@@ -223,6 +238,7 @@ class ModelDocument(_Part):
                 "training": model.training,
                 "pairs": model.reports,
                 "search": model.search,
+                "validation": model.validation,
                 "warnings": model.warnings,
                 "linear": DocumentLinear.of(decision)
                 if isinstance(decision, LinearDecision)
@@ -230,7 +246,8 @@ class ModelDocument(_Part):
                 "kernel": DocumentKernel.of(decision)
                 if isinstance(decision, KernelDecision)
                 else None,
-                "calibration": model.calibration,
+                "odds": calibration if isinstance(calibration, Calibration) else None,
+                "calibration": calibration if isinstance(calibration, PairSigmoids) else None,
                 "support": model.support and DocumentSupport.of(model.support, model.scheme),
                 "sketch": model.sketch,
                 "history": DocumentHistory.of(history) if history and len(history.rows) else None,
@@ -250,6 +267,7 @@ class ModelDocument(_Part):
             assert self.kernel
             assert support
             decision = self.kernel.build(support)
+        sigmoids = PairSigmoids(**vars(self.calibration)) if self.calibration else None
         return Model(
             classes=self.classes,
             decision=decision,
@@ -261,10 +279,11 @@ class ModelDocument(_Part):
             support=support,
             sketch=Sketch(**vars(self.sketch)) if self.sketch else None,
             history=self.history.build() if self.history else None,
-            calibration=Calibration(**vars(self.calibration)) if self.calibration else None,
+            calibration=Calibration(**vars(self.odds)) if self.odds else sigmoids,
             training=self.training,
             reports=self.pairs,
             search=self.search,
+            validation=self.validation,
             warnings=self.warnings,
             multiclass=self.multiclass,
             used_features=UsedFeatures(**vars(self.used_features)) if self.used_features else None,
@@ -282,6 +301,7 @@ class ModelDocument(_Part):
 ARRAY_PARTS = (
     "linear",
     "kernel",
+    "odds",
     "calibration",
     "support",
     "sketch",

@@ -181,7 +181,9 @@ def _explain(problems: list[Any], settings: Mapping[str, Any]) -> str:
         other = "perceptron" if algorithm == "svm" else "svm"
         return f"{name} does not apply to the {algorithm}. Leave it out, or set algorithm={other}."
     if first["type"] == "extra_forbidden":
-        cure = suggestion(path[-1], SearchGrid.model_fields) or " It takes C, gamma and folds."
+        cure = (
+            suggestion(path[-1], SearchGrid.model_fields) or " It takes C, gamma, folds and metric."
+        )
         return f"{name} has no setting {quoted(path[-1])}.{cure}"
     inner = "".join(f".{part}" for part in path[1:] if part in SearchGrid.model_fields)
     wanted = dict.fromkeys(problem["msg"].removeprefix("Input should be ") for problem in deepest)

@@ -1,10 +1,9 @@
 """Compare predictions with known labels."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from separatrix.core.dataset import Dataset, Label
 from separatrix.core.evaluation import ClassMetrics, CurvePoint, Evaluation
@@ -29,13 +28,15 @@ def compare(
     unseen = [label for label, position in zip(labels, positions, strict=True) if position < 0]
     classes = sorted([*known, *unseen])
     truth, predicted = _positions(labels, classes)[codes], _positions(known, classes)
-    confusion = confusion_matrix(truth, predicted[prediction.codes], len(classes))
+    cells = truth * len(classes) + predicted[prediction.codes]
+    confusion = np.bincount(cells, minlength=len(classes) ** 2).reshape(len(classes), -1)
+    sizes = confusion.sum(axis=1)
     ranking = Ranking.of(prediction.scores, positions[codes]) if len(known) == 2 else None
     return Evaluation(
         n_points=len(truth),
         accuracy=confusion.trace() / len(truth),
-        baseline_accuracy=confusion.sum(axis=1).max() / len(truth),
-        balanced_accuracy=balanced_accuracy(confusion),
+        baseline_accuracy=sizes.max() / len(truth),
+        balanced_accuracy=np.mean(confusion.diagonal()[sizes > 0] / sizes[sizes > 0]),
         roc_auc=ranking.roc_auc() if ranking else None,
         average_precision=ranking.average_precision() if ranking else None,
         log_loss=_log_loss(prediction.probabilities, positions[codes]),
@@ -45,20 +46,6 @@ def compare(
         curve=ranking.curve() if ranking else None,
         confusion_matrix=confusion.tolist(),
     )
-
-
-def confusion_matrix(
-    truth: Indices, predicted: Indices, n_classes: int, weights: Vector | None = None
-) -> NDArray[Any]:
-    """Count the rows, or add their weights, by true class and then by predicted class."""
-    cells = np.bincount(truth * n_classes + predicted, weights, minlength=n_classes**2)
-    return cells.reshape(n_classes, n_classes)
-
-
-def balanced_accuracy(confusion: NDArray[Any]) -> float:
-    """The mean recall of the classes that have rows."""
-    sizes = confusion.sum(axis=1)
-    return float(np.mean(confusion.diagonal()[sizes > 0] / sizes[sizes > 0]))
 
 
 class Ranking(NamedTuple):
@@ -97,6 +84,13 @@ class Ranking(NamedTuple):
         heights = self.recalls - np.diff(self.recalls, prepend=0) / 2
         return min(float(np.diff(self.false_positive_rates, prepend=0) @ heights), 1.0)
 
+    def placements(self, scores: Vector, codes: Indices) -> Vector:
+        """For each of the ranked rows, the share of the other class that is on its right side."""
+        places = np.searchsorted(-self.thresholds, -scores)
+        above = np.stack([self.recalls, self.false_positive_rates])
+        above -= np.diff(above, prepend=0) / 2
+        return np.asarray(np.where(codes == 1, 1 - above[1, places], above[0, places]))
+
     def average_precision(self) -> float:
         return min(float(np.diff(self.recalls, prepend=0) @ self.precisions), 1.0)
 
@@ -122,7 +116,7 @@ def _positions(labels: Sequence[Label], classes: Sequence[Label]) -> Indices:
     return np.array([places.get(label, -1) for label in labels])
 
 
-def _per_class(classes: list[Label], confusion: NDArray[Any]) -> list[ClassMetrics]:
+def _per_class(classes: list[Label], confusion: Indices) -> list[ClassMetrics]:
     rights, actuals, predictions = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
     return [
         ClassMetrics(

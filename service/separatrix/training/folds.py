@@ -1,12 +1,15 @@
 """Seeded, stratified folds for cross-validation."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from separatrix.core.dataset import Dataset
-from separatrix.core.progress import Checkpoint, unwatched
-from separatrix.native.arrays import Indices
+from separatrix.errors import InvalidData
+from separatrix.native.arrays import Indices, Vector
+
+FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,40 @@ def deal(dataset: Dataset, count: int, seed: int) -> list[Fold]:
     ]
 
 
+def refuse_if_no_folds(folds: list[Fold], dataset: Dataset, setting: str) -> None:
+    if not folds:
+        names = ", ".join(f"{label!r:.40}" for label in dataset.classes[:20])
+        raise InvalidData(
+            f"`{setting}` holds rows out, but each class ({names}) has only one. Send more rows, "
+            f"or leave `{setting}` out."
+        )
+
+
+def enough_folds(folds: list[Fold], dataset: Dataset, rows_of_each_class: int) -> list[Fold]:
+    """The first few folds that together hold out so many rows of each class, or else all."""
+    smallest = np.bincount(dataset.codes[weighted_rows(dataset)]).min()
+    return folds[: math.ceil(len(folds) * max(rows_of_each_class, 1) / smallest)]
+
+
+def stratified_sample(
+    codes: Indices, size: int, least: int = 5, seed: int = 0
+) -> tuple[Indices, Vector]:
+    """About `size` positions in `codes`, in order, and how many rows each stands for.
+
+    A class gets its share of them, or `least` if that is more and there is room.
+    """
+    if len(codes) <= size:
+        return np.arange(len(codes)), np.ones(len(codes))
+    sizes = np.bincount(codes)
+    least = max(min(least, size // len(sizes)), 5)
+    quotas = np.minimum(sizes, np.maximum(least, np.ceil(sizes * (size / len(codes)))))
+    shuffled = np.random.default_rng(seed).permutation(len(codes))
+    by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
+    places = np.arange(len(codes)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    chosen = np.sort(by_class[places < np.repeat(quotas, sizes)])
+    return chosen, sizes[codes[chosen]] / quotas[codes[chosen]]
+
+
 def weighted_rows(dataset: Dataset) -> Indices:
     weights = dataset.weights
     return np.arange(len(dataset.codes)) if weights is None else np.flatnonzero(weights)
@@ -41,23 +78,3 @@ def weighted_rows(dataset: Dataset) -> Indices:
 def lone_classes(dataset: Dataset) -> Indices:
     """The codes of the classes that have one row."""
     return np.flatnonzero(np.bincount(dataset.codes[weighted_rows(dataset)]) == 1)
-
-
-class Tally:
-    """One checkpoint for many fits that run side by side: the share of them that are done."""
-
-    def __init__(self, checkpoint: Checkpoint, total: int) -> None:
-        self._checkpoint = checkpoint
-        self._total = total
-        self._done = 0
-
-    def __call__(self, _share_of_one_fit: float) -> None:
-        self._checkpoint(self._done / self._total)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """A checkpoint stays in its process. Whoever sends fits elsewhere watches them there."""
-        return Tally, (unwatched, self._total)
-
-    def count_one(self) -> None:
-        self._done += 1
-        self(0)

@@ -7,13 +7,14 @@ from separatrix.core.kernels import Kernel
 from separatrix.core.points import SparsePoints
 from separatrix.core.scaling import ColumnStatistics
 from separatrix.core.scheme import Multiclass, scheme_of
-from separatrix.core.spec import Spec, SvmSpec, scaling_method
+from separatrix.core.spec import ScalingMethod, Spec, SvmSpec
 from separatrix.errors import LimitExceeded
 from separatrix.limits import Limits
 from separatrix.training.weighting import row_weights
 
 NEGLIGIBLE = 1e-300
 _WIDE = 1000
+_MOST_ROWS_IN_ORDER = 1000
 _MOST_PAIR_WEIGHTS = 5_000_000
 _MOST_CENTRED_CELLS, _MOST_CENTRED_FEATURES = 100_000_000, 10_000
 """Centring fills in sparse points' zeros. Where it changes the model, it is done up to these."""
@@ -28,6 +29,16 @@ def multiclass_of(dataset: Dataset, spec: Spec) -> Multiclass:
     is_text = bool(dataset.vocabularies)
     is_large = math.comb(len(dataset.classes), 2) * features > _MOST_PAIR_WEIGHTS
     return "one_vs_rest" if is_text or is_wide or is_large else "one_vs_one"
+
+
+def scaling_of(dataset: Dataset, spec: Spec) -> ScalingMethod:
+    """The stated scaling; or else `auto`, unless the caller has posed a problem in their units."""
+    if spec.scaling:
+        return spec.scaling
+    if not isinstance(spec, SvmSpec):
+        return "auto" if _is_table(dataset) else "none"
+    suits = spec.kernel != "linear" or (_is_table(dataset) and not spec.hard_margin)
+    return "auto" if suits and spec.gamma is None else "none"
 
 
 def refuse_if_too_large(dataset: Dataset, spec: Spec, limits: Limits) -> None:
@@ -52,15 +63,19 @@ def refuse_if_too_large(dataset: Dataset, spec: Spec, limits: Limits) -> None:
 
 
 def _has_kernel(spec: Spec) -> bool:
-    return isinstance(spec, SvmSpec) and spec.kernel != "linear"
+    return isinstance(spec, SvmSpec) and spec.kernel in ("rbf", "poly")
+
+
+def _is_table(dataset: Dataset) -> bool:
+    return bool(dataset.encoding and dataset.encoding.columns)
 
 
 class Preparation:
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         self.weights = row_weights(dataset, spec)
         self.columns = ColumnStatistics(dataset.points, dataset.sample_weights)
-        method = scaling_method(spec)
-        self.scaling = self._asked_scaling = self.columns.scaling(method)
+        method, n_words = scaling_of(dataset, spec), sum(map(len, dataset.vocabularies))
+        self.scaling = self._asked_scaling = self.columns.scaling(method, n_words)
         self.n_features, multiclass = dataset.n_features, multiclass_of(dataset, spec)
         self.scheme = scheme_of(multiclass, len(dataset.classes))
         self.spec = spec = spec.model_copy(update={"scaling": method, "multiclass": multiclass})
@@ -73,8 +88,12 @@ class Preparation:
                 self.scaling = self.columns.keeping_zeros(self.scaling)
         self.kernel: Kernel | None = None
         if not isinstance(spec, SvmSpec):
+            if spec.shuffle is None:  # files are often sorted, but a lesson should be followable
+                is_real = _is_table(dataset) or len(dataset.codes) > _MOST_ROWS_IN_ORDER
+                self.spec = spec.model_copy(update={"shuffle": is_real and not spec.history})
             return
         self.spec = spec = spec.model_copy(update=self._defaults(spec))
+        assert spec.kernel != "auto"
         if spec.kernel != "linear":
             gamma = float(spec.gamma or 0)
             self.kernel = Kernel(spec.kernel, gamma, spec.degree or 1, spec.coef0 or 0.0)
@@ -99,5 +118,12 @@ class Preparation:
         if spec.gamma == "scale":
             values["gamma"] = self.scale_gamma()
         elif spec.kernel != "linear":
-            values["gamma"] = spec.gamma or 1 / self.n_features
+            values["gamma"] = spec.gamma or self._default_gamma(spec)
         return values
+
+    def _default_gamma(self, spec: SvmSpec) -> float:
+        """1 / features suits standardised columns, and `auto` leaves some as they are."""
+        if spec.scaling != "auto":
+            return 1 / self.n_features
+        variance = float(self.columns.variances(self._asked_scaling).sum())
+        return 1 / variance if variance > NEGLIGIBLE else 1.0

@@ -1,118 +1,242 @@
-"""Choose C and gamma by cross-validation, and train the winner."""
+"""Choose the kernel, C and gamma by cross-validation, and train the winner."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, product
 
 import numpy as np
 
 from separatrix.core.dataset import Dataset
 from separatrix.core.model import Model
-from separatrix.core.progress import Checkpoint, stage
-from separatrix.core.reports import Candidate, SearchReport
-from separatrix.core.spec import SearchGrid, SvmSpec, scaling_method
-from separatrix.errors import IllConditioned, InvalidData, NotSeparable
+from separatrix.core.progress import Checkpoint, Parts, stage
+from separatrix.core.reports import Candidate, Metric, SearchReport
+from separatrix.core.spec import SvmSpec
+from separatrix.errors import IllConditioned, InvalidSetting, NotSeparable
 from separatrix.limits import Limits
-from separatrix.native.arrays import Vector
-from separatrix.training.folds import Fold, Tally, deal, lone_classes
-from separatrix.training.grid import Grid, choose_grid
-from separatrix.training.preparation import Preparation
-from separatrix.training.train import train, train_path
+from separatrix.training.folds import (
+    deal,
+    lone_classes,
+    refuse_if_no_folds,
+    stratified_sample,
+    weighted_rows,
+)
+from separatrix.training.grid import Path, choose_paths
+from separatrix.training.train import train
+from separatrix.training.trials import HOPELESS, Scoring, Spread, Trial, Trials
+from separatrix.training.validation import Predicted, validation_of
+from separatrix.training.weighting import row_weights
 
-Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
-"""`[function(item) for item in items]`, run wherever it likes. Both can be pickled."""
+SAMPLE_ROWS = 4000
+"""`kernel: auto` searches on about so many."""
+_SAMPLE_ROWS_OF_EACH_CLASS = 50
+_MOST_UNSAMPLED_ROWS = 5000
+_SURVIVORS = (8, 4)
+"""The most candidates that go on from the first fold of a race, and from the second."""
+_SHARES_OF_ROUNDS = (0.0, 0.6, 0.75, 1.0)
+_FAR_LARGER = 10
+"""On this many times the sample, a kernel's fit is too slow to be worth a doubtful gain."""
+_EFFORT, _GROWTH = 15.0, 1.5
+"""A search takes about so many fits' time, and a fit's time grows as this power of its rows."""
 
-_SHARE_BEFORE_REFIT = 0.9
+
+@dataclass(eq=False)
+class _Entrant:
+    """A candidate, and its trials on the first folds."""
+
+    spec: SvmSpec
+    cost: float | None
+    trials: list[Trial] = field(default_factory=list)
+    has_failed: bool = False
+    deficit: float | None = None
+    """If it was dropped, how far behind the leader it then was."""
 
 
 def search(
     dataset: Dataset, spec: SvmSpec, checkpoint: Checkpoint, limits: Limits, spread: Spread
 ) -> Model:
-    """The best candidate trained on every row, with the report of the search."""
-    asked = spec.search if isinstance(spec.search, SearchGrid) else SearchGrid()
-    # The default scaling depends on whether gamma is set, so it is settled now. A setting may not
-    # stand beside its own list, so the lists go: the report has them.
-    without_lists = spec.search is True or SearchGrid(folds=asked.folds)
-    spec = spec.model_copy(update={"scaling": scaling_method(spec), "search": without_lists})
-    prepared = Preparation(dataset, spec)
-    grid = choose_grid(prepared, spec, asked)
-    size = len(grid.costs) * len(grid.gammas)
-    limits.check("max_grid_size", size, "candidates in its search")
-    folds = deal(dataset, asked.folds, spec.seed or 0)
-    warnings = _lone_class_warnings(dataset, folds)
-    tally = Tally(stage(checkpoint, 0, _SHARE_BEFORE_REFIT), size * len(folds))
-    candidates = _Trials(dataset, spec, grid, folds, prepared.weights, tally).run(spread)
-    refit = stage(checkpoint, _SHARE_BEFORE_REFIT, 1)
-    model, best = _train_best(dataset, spec, candidates, refit, limits)
-    report = SearchReport(folds=len(folds), candidates=candidates, best=best)
-    return replace(model, search=report, warnings=model.warnings + warnings)
+    """The best candidate trained on every row, with the report of the search.
+
+    It has a validation too, unless the search saw only a sample.
+    """
+    paths = choose_paths(dataset, spec, limits)
+    limits.check(
+        "max_grid_size", sum(len(path.costs) for path in paths), "candidates in its search"
+    )
+    effort, is_sampled = search_effort(dataset, spec)
+    searched_at = effort / (effort + 1)
+    contest = _Contest(_sample(dataset, spec) if is_sampled else dataset, spec, paths)
+    contest.run(stage(checkpoint, 0, searched_at), spread)
+    if len(dataset.codes) > _FAR_LARGER * len(contest.dataset.codes):
+        contest.prefer_linear()
+
+    while True:  # a winner that can't be trained on all the rows gives way to the next
+        best = contest.leader()
+        winner = best.spec.model_copy(update={"C": best.cost})
+        try:
+            model = train(dataset, winner, stage(checkpoint, searched_at, 1), limits=limits)
+            break
+        except (IllConditioned, NotSeparable):
+            best.has_failed = True
+            if all(entrant.has_failed for entrant in contest.entrants):
+                raise
+    return replace(
+        model,
+        search=contest.report(best),
+        validation=None if is_sampled else validation_of(contest.fair_predictions(best), dataset),
+        warnings=model.warnings + _lone_class_warnings(dataset),
+    )
 
 
-def _lone_class_warnings(dataset: Dataset, folds: list[Fold]) -> tuple[str, ...]:
-    names = ", ".join(f"{dataset.classes[code]!r:.40}" for code in lone_classes(dataset))
-    if names and not folds:
-        raise InvalidData(
-            f"A search holds rows out, but each class ({names}) has only one. Send more rows, or "
-            "leave `search` out."
+def search_effort(dataset: Dataset, spec: SvmSpec) -> tuple[float, bool]:
+    """Roughly how many fits on all the rows a search is worth, and whether it takes a sample."""
+    rows = len(weighted_rows(dataset))
+    if spec.kernel != "auto" or rows <= _MOST_UNSAMPLED_ROWS:
+        return _EFFORT, False
+    return _EFFORT * (SAMPLE_ROWS / rows) ** _GROWTH, True
+
+
+def _sample(dataset: Dataset, spec: SvmSpec) -> Dataset:
+    """Rare classes get more than their share of the rows, and weights that make up for it."""
+    rows = weighted_rows(dataset)
+    chosen, factors = stratified_sample(
+        dataset.codes[rows], SAMPLE_ROWS, _SAMPLE_ROWS_OF_EACH_CLASS, spec.seed or 0
+    )
+    sample = dataset.take(rows[chosen])
+    return replace(sample, weights=sample.sample_weights * factors / factors.mean())
+
+
+def _metric(dataset: Dataset, spec: SvmSpec) -> Metric:
+    if spec.grid.metric == "roc_auc" and len(dataset.classes) > 2:
+        raise InvalidSetting(
+            f"search.metric 'roc_auc' is for two classes, and there are {len(dataset.classes)}. "
+            "Use 'balanced_accuracy'."
         )
+    if isinstance(spec.class_weight, dict):
+        return spec.grid.metric or "weighted_accuracy"
+    return spec.grid.metric or (
+        "balanced_accuracy" if spec.class_weight == "balanced" else "accuracy"
+    )
+
+
+def _lone_class_warnings(dataset: Dataset) -> tuple[str, ...]:
+    names = ", ".join(f"{dataset.classes[code]!r:.40}" for code in lone_classes(dataset))
     warning = f"The search's scores leave out the classes that have only one row: {names}."
     return (warning,) if names else ()
 
 
-@dataclass(frozen=True, eq=False)
-class _Trials:
-    """Every candidate on every fold. A piece of the work is one fold at one gamma."""
+class _Contest:
+    """Every candidate on every fold; or, for `kernel: auto`, a race that drops the hopeless."""
 
-    dataset: Dataset
-    spec: SvmSpec
-    grid: Grid
-    folds: list[Fold]
-    weights: Vector
-    tally: Tally
+    def __init__(self, dataset: Dataset, spec: SvmSpec, paths: list[Path]) -> None:
+        self.dataset, self._is_race = dataset, spec.kernel == "auto"
+        self._folds = deal(dataset, spec.grid.folds, spec.seed or 0)
+        refuse_if_no_folds(self._folds, dataset, "search")
+        self._metric = _metric(dataset, spec)
+        self._scoring = Scoring(self._metric, dataset, self._folds, row_weights(dataset, spec))
+        self._paths = [[_Entrant(path.spec, cost) for cost in path.costs] for path in paths]
+        self.entrants = sorted(
+            (entrant for path in self._paths for entrant in path),
+            key=lambda each: (each.spec.kernel != "linear", each.cost or 0, each.spec.gamma or 0),
+        )
+        """Simplest first, which is how ties are broken."""
 
-    def run(self, spread: Spread) -> list[Candidate]:
-        pieces = list(product(self.grid.gammas, range(len(self.folds))))
-        right = np.reshape(spread(self, pieces), (len(self.grid.gammas), len(self.folds), -1))
-        held_out = sum(self.weights[fold.held_out].sum() for fold in self.folds)
-        scores = (right.sum(axis=1).T / held_out).round(12)  # so that round-off breaks no tie
-        return [
-            Candidate(C=cost, gamma=gamma, score=None if np.isnan(score) else score)
-            for (cost, gamma), score in zip(product(*self.grid), scores.flat, strict=True)
-        ]
+    def run(self, checkpoint: Checkpoint, spread: Spread) -> None:
+        folds = range(len(self._folds))
+        if not self._is_race:
+            self._run_round(folds, checkpoint, spread)
+            return
+        rounds = zip([folds[:1], folds[1:2], folds[2:]], pairwise(_SHARES_OF_ROUNDS), strict=True)
+        for index, (part, shares) in enumerate(rounds):
+            if part and index:
+                self._drop_the_hopeless(_SURVIVORS[index - 1])
+            self._run_round(part, stage(checkpoint, *shares), spread)
 
-    def __call__(
-        self, piece: tuple[float | None, int], checkpoint: Checkpoint | None = None
-    ) -> Vector:
-        """For each C, the weight of the held-out rows that it gets right; NaN if it can't train.
+    def leader(self) -> _Entrant:
+        """The first with the highest score, among those that have come the furthest."""
+        return max(self.entrants, key=self._standing)
 
-        Another process, which the search's checkpoint doesn't reach, passes its own.
+    def prefer_linear(self) -> None:
+        """Drop the kernels, unless the best of them is clearly ahead of the best plane."""
+        planes = [entrant for entrant in self._running if entrant.spec.kernel == "linear"]
+        plane = max(planes, key=self._standing, default=None)
+        if plane and not self._scoring.is_behind(plane.trials, self.leader().trials, HOPELESS):
+            for entrant in set(self._running) - set(planes):
+                entrant.deficit = self._standing(plane)[-1] - self._standing(entrant)[-1]
+
+    def fair_predictions(self, best: _Entrant) -> list[Predicted]:
+        """For each fold, those of the candidate that the other folds would have chosen.
+
+        The winner's own are flattered by its having been chosen for them.
         """
-        gamma, fold = piece[0], self.folds[piece[1]]
-        training, points = self.dataset.split(fold.kept, fold.held_out)
-        truth, weights = self.dataset.codes[fold.held_out], self.weights[fold.held_out]
-        spec = self.spec.model_copy(update={"gamma": gamma})
-        right = []
-        for model in train_path(training, spec, self.grid.costs, checkpoint or self.tally):
-            right.append(weights @ (model.predict(points).codes == truth) if model else np.nan)
-            self.tally.count_one()
-        return np.array(right)
+        parts = []
+        for fold, (own, _) in enumerate(best.trials):
+            chosen = max(
+                self._running or [best], key=lambda each: self._scoring.score(each.trials, fold)
+            )
+            predicted = chosen.trials[fold].predicted
+            if chosen is not best and predicted.evidence.size:  # the same order, in best's units
+                ordered = np.sort(predicted.evidence[:, 0])
+                ranks = ordered.searchsorted(predicted.evidence[:, 0])
+                predicted = predicted._replace(evidence=np.sort(own.evidence, axis=0)[ranks])
+            parts.append(predicted)
+        return parts
 
+    def report(self, best: _Entrant) -> SearchReport:
+        def described(entrant: _Entrant) -> Candidate:
+            score = self._scoring.score(entrant.trials)
+            if entrant.deficit is not None and entrant is not best:
+                score = max(self._scoring.score(best.trials) - entrant.deficit, 0.0)
+            return Candidate.model_validate(
+                {
+                    "kernel": entrant.spec.kernel,
+                    "C": entrant.cost,
+                    "gamma": entrant.spec.gamma,
+                    "score": None if entrant.has_failed else score,
+                    "folds": len(entrant.trials),
+                }
+            )
 
-def _train_best(
-    dataset: Dataset,
-    spec: SvmSpec,
-    candidates: list[Candidate],
-    checkpoint: Checkpoint,
-    limits: Limits,
-) -> tuple[Model, Candidate]:
-    """A winner that can't be trained on all the rows loses its score, and the next one is tried."""
-    while True:
-        best = max(candidates, key=lambda rival: -1 if rival.score is None else rival.score)
-        winner = spec.model_copy(update={"C": best.C, "gamma": best.gamma})
-        try:
-            return train(dataset, winner, checkpoint, limits=limits), best
-        except (IllConditioned, NotSeparable):
-            candidates[candidates.index(best)] = best.model_copy(update={"score": None})
-            if all(rival.score is None for rival in candidates):
-                raise
+        return SearchReport(
+            folds=len(self._folds),
+            metric=self._metric,
+            n_points=len(weighted_rows(self.dataset)),
+            candidates=[described(e) for e in self.entrants if e.trials or e.has_failed],
+            best=described(best),
+        )
+
+    @property
+    def _running(self) -> list[_Entrant]:
+        return [each for each in self.entrants if not each.has_failed and each.deficit is None]
+
+    def _standing(self, entrant: _Entrant) -> tuple[bool, bool, int, float]:
+        score = self._scoring.score(entrant.trials)
+        return not entrant.has_failed, entrant.deficit is None, len(entrant.trials), score
+
+    def _run_round(self, folds: range, checkpoint: Checkpoint, spread: Spread) -> None:
+        running = set(self._running)
+        paths = [live for path in self._paths if (live := [e for e in path if e in running])]
+        work = list(product(folds, paths))
+        pieces = [
+            (index, fold, Path(path[0].spec, [entrant.cost for entrant in path]))
+            for index, (fold, path) in enumerate(work)
+        ]
+        progress, gives_up = Parts(checkpoint, len(pieces)), self._is_race and 0 in folds
+        results = spread(
+            Trials(self.dataset, self._folds, self._scoring, progress, gives_up), pieces
+        )
+        for (_, path), trials in zip(work, results, strict=True):
+            for entrant, trial in zip(path, trials, strict=False):
+                entrant.has_failed |= trial is None
+                entrant.trials += [] if entrant.has_failed else [trial]
+            for never_reached in path[len(trials) :]:
+                never_reached.deficit = np.inf
+
+    def _drop_the_hopeless(self, most: int) -> None:
+        """The best plane is kept while it has a chance, since it is the cheapest to train."""
+        ranked = sorted(self._running, key=self._standing, reverse=True)
+        plane = next((each for each in ranked if each.spec.kernel == "linear"), None)
+        for place, entrant in enumerate(ranked):
+            is_crowded_out = place >= most and entrant is not plane
+            if is_crowded_out or self._scoring.is_behind(
+                entrant.trials, ranked[0].trials, HOPELESS
+            ):
+                entrant.deficit = self._standing(ranked[0])[-1] - self._standing(entrant)[-1]

@@ -1,6 +1,8 @@
 """How much each row counts: its sample weight times its class's weight."""
 
 import json
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,29 +13,54 @@ from separatrix.native.arrays import Vector
 
 
 def row_weights(dataset: Dataset, spec: Spec) -> Vector:
-    """Refuses data in which fewer than two classes count, or a class doesn't count at all."""
-    if len(dataset.classes) < 2:
-        raise InvalidData(
-            f"Every row has the label {_shown(dataset.classes[0])}, and training needs at least "
-            "two classes. Add rows of another class."
-        )
     weights = dataset.sample_weights
-    totals = np.bincount(dataset.codes, dataset.weights, minlength=len(dataset.classes))
-    by_class = np.ones(len(totals))
+    if spec.class_weight in (None, "none"):
+        return weights
+    return np.asarray(weights * class_weights(dataset, spec)[dataset.codes])
+
+
+def class_weights(dataset: Dataset, spec: Spec) -> Vector:
+    count = len(dataset.classes)
+    if spec.class_weight == "balanced":
+        totals = np.bincount(dataset.codes, dataset.weights, count)
+        return np.asarray(totals.sum() / (count * totals))
+    weights = np.ones(count)
     if isinstance(spec.class_weight, dict):
         named = [_class_named(key, dataset.classes) for key in spec.class_weight]
         for code in np.flatnonzero(np.bincount(named, minlength=1) > 1):
             label = _shown(dataset.classes[code])
             raise InvalidSetting(f"class_weight names the label {label} twice. Give it one weight.")
-        by_class[named] = list(spec.class_weight.values())
-    for code in np.flatnonzero((totals == 0) | (by_class == 0)):
+        weights[named] = list(spec.class_weight.values())
+    return weights
+
+
+def without_weightless_classes(dataset: Dataset, spec: Spec) -> tuple[Dataset, Spec]:
+    """Leave out the classes whose rows all have weight zero, with a warning. Two must remain."""
+    if len(dataset.classes) < 2:
         raise InvalidData(
-            f"Every row of class {_shown(dataset.classes[code])} has weight zero. Give one a "
-            "positive weight in sample_weights and class_weight, or leave the class out."
+            f"Every row has the label {_shown(dataset.classes[0])}, and training needs at least "
+            "two classes. Add rows of another class."
         )
-    if spec.class_weight == "balanced":
-        by_class = totals.sum() / (len(totals) * totals)
-    return weights if spec.class_weight is None else weights * by_class[dataset.codes]
+    counts = np.bincount(dataset.codes, dataset.weights, len(dataset.classes)) > 0
+    stated = spec.class_weight if isinstance(spec.class_weight, dict) else {}
+    if stated:
+        counts &= class_weights(dataset, spec) > 0
+    if counts.all():
+        return dataset, spec
+    left_out = ", ".join(_shown(label) for label in list(compress(dataset.classes, ~counts))[:20])
+    fact = f"Every row of class {left_out} has weight zero"
+    if counts.sum() < 2:
+        raise InvalidData(
+            f"{fact}, and training needs at least two classes. Give more rows a positive weight "
+            "in sample_weights and class_weight."
+        )
+    if stated:
+        kept = {key: stated[key] for key in stated if counts[_class_named(key, dataset.classes)]}
+        spec = spec.model_copy(update={"class_weight": kept})
+    dataset = dataset.take(np.flatnonzero(counts[dataset.codes]))
+    classes, codes = tuple(compress(dataset.classes, counts)), (counts.cumsum() - 1)[dataset.codes]
+    warnings = *dataset.warnings, f"{fact}, so it was left out."
+    return replace(dataset, classes=classes, codes=codes, warnings=warnings), spec
 
 
 def _class_named(key: str, classes: tuple[Label, ...]) -> int:
