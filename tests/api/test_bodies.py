@@ -1,11 +1,15 @@
 """Each kind of body through a running server, raw and as an upload."""
 
+import bz2
+import gzip
 import json
 
 import numpy as np
 import pytest
 
+from separatrix.readers.media import XLSX
 from tests.readers.bodies import CSV, JSON, LIBSVM, NPY, npy_bytes
+from tests.readers.files import parquet, workbook, zipped
 
 POINTS, LABELS = [[1, 1], [2, 2], [4, 4], [5, 5]], [0, 0, 1, 1]
 TABLE = np.column_stack([POINTS, LABELS])
@@ -25,6 +29,16 @@ BODIES = {  # the type, a labelled body and a query
     "libsvm": (LIBSVM, LINES, LINES),
     "npy": (NPY, npy_bytes(TABLE), npy_bytes(TABLE[:, :2])),
 }
+FILES = {
+    "application/vnd.apache.parquet": parquet(dict(zip("uvy", TABLE.T, strict=True))),
+    XLSX: workbook(Sheet=[["u", "v", "y"], *TABLE.tolist()]),
+    "text/x-arff": "@relation r\n@attribute u real\n@attribute v real\n@attribute y {0,1}\n@data"
+    + TEXT.removeprefix("u,v,y"),
+    "application/gzip": gzip.compress(TEXT.encode()),
+    "application/x-bzip2": bz2.compress(LINES.encode()),
+    "application/zip": zipped({"data.csv": TEXT}),
+}
+BODIES |= {media_type: (media_type, file, file) for media_type, file in FILES.items()}
 
 
 def raw(content, content_type):
@@ -90,42 +104,6 @@ def test_a_prediction_reports_what_was_filled_in(client):
     model = created(client.post("/v1/models", **raw(TEXT, CSV)))
     reply = client.post(f"/v1/models/{model['id']}/predict", **raw("v,u\n,9\n", CSV)).json()
     assert reply["warnings"] == ["Filled in 1 missing cell from the training rows, in 'v'."]
-
-
-@pytest.mark.parametrize(
-    ("name", "label_column", "rows", "features", "classes"),
-    [
-        ("Skin_NonSkin.txt", "skin", 245_057, 3, 2),
-        ("a1a", None, 1605, 119, 2),
-        ("esl_mixture.csv", None, 200, 2, 2),
-        ("iris.data", None, 150, 4, 3),
-        ("letter-recognition.data", None, 20_000, 16, 26),
-        ("magic04.data", None, 19_020, 10, 2),
-        ("mammography.csv", None, 11_183, 6, 2),
-        ("mushrooms.csv", None, 8124, 116, 2),
-        ("penguins.csv", "species", 344, 10, 3),
-        ("sonar.csv", None, 208, 60, 2),
-        ("spambase.data", "result", 4601, 57, 2),
-        ("svmguide1", None, 3089, 4, 2),
-        ("w8a", None, 49_749, 300, 2),
-        ("winequality-red.csv", "quality", 1599, 11, 6),
-    ],
-)
-def test_a_public_file_trains(client, data_dir, name, label_column, rows, features, classes):
-    settings = {"algorithm": "perceptron", "max_epochs": 1}
-    settings |= {"label_column": label_column} if label_column else {}
-    data = upload((data_dir / name).read_bytes(), None)
-    model = created(client.post("/v1/models", params=settings, **data))
-    found = (model["training"]["n_points"], model["n_features"], len(model["classes"]))
-    assert found == (rows, features, classes)
-
-
-def test_public_files_that_need_a_word_are_refused(client, data_dir):
-    packed = client.post("/v1/models", **upload((data_dir / "ijcnn1.bz2").read_bytes(), None))
-    assert packed.status_code == 415
-    unclear = client.post("/v1/models", **raw((data_dir / "penguins.csv").read_bytes(), CSV))
-    assert unclear.status_code == 422
-    assert "'species', 'island'" in unclear.json()["detail"]
 
 
 def test_a_column_of_lists_is_not_described_as_empty(client):

@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 
+from separatrix.core.points import dense
 from separatrix.errors import SeparatrixError
 from separatrix.limits import DEFAULT_LIMITS
 from separatrix.readers.reading import Body, read_labelled, read_points, read_training
@@ -37,7 +38,8 @@ def trained(content, content_type=CSV, **query):
 
 
 def ask(model, content, content_type=CSV, warn=print, **query):
-    return read_points(body(content, content_type), query, model, DEFAULT_LIMITS, warn).tolist()
+    points = read_points(body(content, content_type), query, model, DEFAULT_LIMITS, warn)
+    return dense(points).tolist()
 
 
 def labelled(model, content, content_type=CSV, **query):

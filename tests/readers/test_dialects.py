@@ -1,8 +1,6 @@
 """A table as people save it gives the same data as the clean one."""
 
-import bz2
 import csv
-import gzip
 import io
 import random
 
@@ -150,18 +148,101 @@ def test_another_charset_must_be_named(charset):
     assert read(content, f"{CSV}; charset={charset}").feature_names == ("größe", "v")
 
 
+SPARE_COLUMNS = "kind,colour,,,\n" + "no,red,,,\nyes,blue,,,\n" * 5 + "no,red,dark,matt,\n"
+SPARE_COLUMNS += "yes,blue,,,\nno,red,,,\n" * 7 + "no,red,pale,gloss,worn\n" + "yes,blue,,,\n" * 4
+
+
 @pytest.mark.parametrize(
-    ("content", "words"),
+    ("header", "rows"), [({}, 30), ({"header": "true"}, 30), ({"header": "false"}, 31)]
+)
+def test_rows_that_leave_spare_columns_empty_are_no_titles(header, rows):
+    found = read(SPARE_COLUMNS, label_column="0", **header).encoding
+    assert (found.rows, found.title_lines) == (rows, 0)
+
+
+@pytest.mark.parametrize(
+    "first_rows", ["a,,,,\n", "a,,,,7\nb,,,,\n", "a,red,,,\n"], ids=["one", "two", "texts"]
+)
+def test_first_rows_with_many_gaps_are_data(first_rows):
+    text = first_rows + "a,red,1.5,2,7\nb,blue,2.5,4,8\n" * 6
+    assert read(text, label_column="0").encoding.rows == text.count("\n")
+
+
+def test_a_header_with_few_names_is_kept_when_it_is_stated():
+    found = read("kind,,,\n" + "a,1.5,2,7\nb,2.5,4,8\n" * 3, label_column="kind", header="true")
+    assert (found.encoding.rows, found.warnings) == (6, ())
+
+
+def test_training_tells_of_the_lines_passed_over():
+    assert read("Title\n\n" + CLEAN + ",,\n").warnings == (
+        "Skipped 2 lines above the table.",
+        "Skipped 1 row of empty cells.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("below", "words"), [("c\tc\td\n\t\tclass\n", "Lines 2 and 3 are"), ("cm\tkg\t\n", "Line 2 is")]
+)
+def test_rows_of_types_or_units_are_refused_as_no_data(below, words):
+    text = "a\tb\tkind\n" + below + "0.1\t0.2\tn\n3.1\t2.6\tp\n" * 4
+    assert f"{words} not data" in refusal(read, text)
+
+
+@pytest.mark.parametrize(
+    "text",
     [
-        (b"PK\x03\x04 and so on", "Save the sheet as CSV"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save the sheet as CSV"),
-        (gzip.compress(CLEAN.encode(), mtime=0), "Unpack it"),
-        (bz2.compress(CLEAN.encode()), "Unpack it"),
+        "2020,2021,kind\n1.5,2,p\n3,4,q\n5,6,p\n",
+        "2020,2021,kind\n1.5,2,p\n3,4,q\n",
+        "2021,2020,kind\n2500,1900,unkind\n1800,2200,q\n2100,2300,q\n",
+        "2020,kind\n1.5,p\n3,q\n5,p\n",
     ],
 )
-def test_workbooks_and_archives_are_refused(content, words):
-    assert refusal(read, content).startswith("unsupported_media_type")
-    assert words in refusal(read, content)
+def test_a_header_of_numbers_is_asked_about(text):
+    assert "header=true" in refusal(read, text)
+    dataset = read(text, f"{CSV}; header=present", label_column="kind")
+    assert dataset.encoding.rows == text.count("\n") - 1
+    assert "kind" in read(text, f"{CSV}; header=absent", label_column="-1").classes
+    assert "kind" in read(text, f"{CSV}; header=present", label_column="-1", header="false").classes
+
+
+@pytest.mark.parametrize("delimiter", "\t|")
+@pytest.mark.parametrize(
+    "notes",
+    [
+        ['"big" they said', "plain", "other"],
+        ['"never closed', "plain", "other"],
+        ['"opens here', "plain", 'and a nail of 5"'],
+        ['"', '"', 'a "b" c'],
+    ],
+)
+def test_a_bare_quote_is_text(delimiter, notes):
+    lines = ["size,label", *(f"{at}.5,{note}" for at, note in enumerate(notes * 60))]
+    assert labels_of(read("\n".join(lines).replace(",", delimiter))) == notes * 60
+
+
+def test_a_quote_closed_inside_its_cell_is_text_among_commas_too():
+    assert labels_of(read('u,label\n1,"big" they said\n2,"a,b"\n')) == ['"big" they said', "a,b"]
+
+
+def test_quotes_that_first_protect_far_down_a_tab_separated_file_still_do():
+    text = "u\tlabel\n" + '1\t"a"\n2\tb\n' * 100 + '3\t"c\td\ne"\n'
+    assert read(text).classes == ("a", "b", "c\td\ne")
+
+
+def test_a_short_row_among_bare_quotes_is_the_fault_named():
+    assert "Line 5 has 1 cell" in refusal(read, 'u\tlabel\n1\t"a\n2\tb\n3\tb\n4\n5\tb\n6\tb\n')
+
+
+@pytest.mark.parametrize("header", ["text\n", ""])
+def test_messages_alone_need_no_quotes_around_their_commas(header):
+    model = trained(
+        "text,label\n"
+        + "".join(f"win a prize now {at},spam\nsee you at home {at},ham\n" for at in range(9))
+    )
+    messages = ["win, win a prize", "see you, at home"]
+    expected = ask(model, {"records": [{"text": text} for text in messages]})
+    assert ask(model, header + "\n".join(messages)) == expected
+    assert ask(model, "".join(f'"{text}",ham\n' for text in messages)) == expected
 
 
 @pytest.mark.parametrize("limit", ["max_rows", "max_features", "max_cells", "max_classes"])

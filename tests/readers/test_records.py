@@ -1,9 +1,16 @@
 """JSON records, which are read as a table is."""
 
 import json
+import random
+from contextlib import suppress
 
+import numpy as np
 import pytest
 
+from separatrix.errors import InvalidData, MalformedBody, SeparatrixError
+from separatrix.limits import DEFAULT_LIMITS
+from separatrix.readers.json_records import read_records
+from separatrix.readers.json_text import parse_json, parse_object
 from tests.readers.bodies import JSON, labels_of, read, refusal
 
 
@@ -51,3 +58,48 @@ def test_many_records_may_change_their_types_and_keys():
 )
 def test_bad_records_are_refused_by_place(records, words):
     assert words in refusal(read, f'{{"records": [{records}]}}', JSON)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_records_are_read_as_the_json_module_reads_them(seed):
+    rng = random.Random(seed)
+    choices = {
+        "u": [1, -2.5e-7, 10**25, None],
+        'k"{é}': ["a,b", '}]"', "\\", "é\n", None],
+        "": [True, False],
+        "n": [[1, {"a": "]"}], [2], {}],
+        "whole": [0, 2**63 + 1],
+    }
+    records = [
+        {key: rng.choice(choices[key]) for key in rng.sample(list(choices), rng.randrange(6))}
+        for _ in range(rng.choice([30, 6000]))
+    ]
+    texts = (
+        json.dumps(one, ensure_ascii=seed % 2 and rng.random() < 0.5, indent=rng.choice([None, 1]))
+        for one in records
+    )
+    field = parse_object(f'{{"records": [{" , ".join(texts)}]}}'.encode())["records"]
+    columns = {cells.heading: cells for cells in read_records(field, DEFAULT_LIMITS).columns}
+    sent = {key: [one.get(key) for one in records] for key in choices}
+    assert np.array_equal(columns["u"].plain_numbers, np.array(sent["u"], float), equal_nan=True)
+    assert columns['k"{é}'].strings.to_list() == sent['k"{é}']
+    for key in ("", "whole"):
+        assert [json.loads(text or "null") for text in columns[key].strings] == sent[key]
+    assert columns["n"].nested_row == next(at for at, one in enumerate(records) if "n" in one)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_damaged_records_are_refused_exactly_when_they_are_not_json(seed):
+    rng = random.Random(seed)
+    for _ in range(500):
+        text = list('{"u": 1.5, "v": "a", "w": [1]}, {"u": 2, "w": null}')
+        for _ in range(rng.randint(1, 2)):
+            at = rng.randrange(len(text))
+            text[at : at + rng.randrange(2)] = rng.choice(["", *'{}[]",:\\ 1e'])
+        document = f'{{"records": [{"".join(text)}]}}'.encode()
+        try:
+            rows = len(parse_json(document)["records"])
+        except MalformedBody:
+            rows = None
+        with suppress(InvalidData if rows else SeparatrixError):
+            assert read_records(parse_object(document)["records"], DEFAULT_LIMITS).rows == rows

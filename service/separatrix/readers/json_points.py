@@ -38,17 +38,17 @@ def plain_points(content: Content, limits: Limits) -> Matrix | None:
 
 def read_matrix(field: object, limits: Limits) -> Matrix:
     rows = as_list(field, "points", "rows, such as [[1, 2], [3, 4]]")
-    width = _first_width(rows.pieces[0])
+    width = _first_width(rows.runs[0])
     limits.check_shape(len(rows), width)
     points = np.empty((len(rows), width))
     parser = simdjson.Parser()
-    for piece in rows.pieces:
-        block = _quick_block(parser, piece.text)
-        if block is not None and block.shape == points[piece.rows].shape:
-            points[piece.rows] = block
+    for run in rows.runs:
+        block = _quick_block(parser, run.text)
+        if block is not None and block.shape == points[run.rows].shape:
+            points[run.rows] = block
         else:
-            items = enumerate(piece.items(), piece.rows.start)
-            points[piece.rows] = [_row(item, row, width) for row, item in items]
+            items = enumerate(run.items(), run.rows.start)
+            points[run.rows] = [_row(item, row, width) for row, item in items]
     return check_points(points, _place)
 
 
@@ -61,14 +61,14 @@ def read_labels(field: object, rows: int, limits: Limits) -> Labels:
         )
     codes = np.empty(rows, np.int64)
     seen: dict[Label, int] = {}
-    for piece in labels.pieces:
-        items = piece.items()
-        _check_types(items, next(iter(seen), items[0]), piece.rows.start)
+    for run in labels.runs:
+        items = run.items()
+        _check_types(items, next(iter(seen), items[0]), run.rows.start)
         for label in dict.fromkeys(items):
             seen.setdefault(label, len(seen))
-        codes[piece.rows] = np.fromiter(map(seen.__getitem__, items), np.int64, len(items))
+        codes[run.rows] = np.fromiter(map(seen.__getitem__, items), np.int64, len(items))
         if len(seen) > limits.max_classes:  # these rows are enough to refuse
-            codes = codes[: piece.rows.stop]
+            codes = codes[: run.rows.stop]
             break
     return sorted_labels(list(seen), codes, "labels[{}]".format, limits)
 
@@ -76,8 +76,8 @@ def read_labels(field: object, rows: int, limits: Limits) -> Labels:
 def read_weights(field: object) -> Vector:
     if isinstance(field, list):  # from the query
         return np.array(_numbers(field, "sample_weights", 0), np.float64)
-    pieces = as_list(field, "sample_weights", "numbers, one for each row").pieces
-    return np.concatenate([_numbers(p.items(), "sample_weights", p.rows.start) for p in pieces])
+    runs = as_list(field, "sample_weights", "numbers, one for each row").runs
+    return np.concatenate([_numbers(run.items(), "sample_weights", run.rows.start) for run in runs])
 
 
 def as_list(field: object, name: str, holding: str) -> JsonList:
@@ -93,10 +93,10 @@ def _place(row: int, feature: int) -> str:
     return f"points[{row}][{feature}]"
 
 
-def _first_width(piece: ItemRun) -> int:
+def _first_width(run: ItemRun) -> int:
     """Counted in the text, so that a row of millions is refused before it is parsed."""
-    end = piece.document.find(b"]", piece.start, piece.stop)
-    return piece.document.count(b",", piece.start + 1, max(end, 0)) + 1
+    end = run.document.find(b"]", run.start, run.stop)
+    return run.document.count(b",", run.start + 1, max(end, 0)) + 1
 
 
 def _quick_block(parser: simdjson.Parser, text: bytes) -> Matrix | None:

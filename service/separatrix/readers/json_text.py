@@ -1,4 +1,4 @@
-"""Parse a JSON object strictly, leaving its lists as text to be read a piece at a time.
+"""Parse a JSON object strictly, leaving its lists as text to be read a run of items at a time.
 
 No step holds the GIL for long or makes a Python object of every number.
 """
@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from separatrix.errors import LimitExceeded, MalformedBody
+from separatrix.readers.json_scanning import CLOSE_LIST, COMMA, OPEN_LIST, mark_json_lists
 from separatrix.readers.media import PIECE
-from separatrix.readers.scanning import CLOSE_LIST, COMMA, OPEN_LIST, mark_json_lists
 from separatrix.readers.text import line_at
 from separatrix.wording import quoted
 
@@ -34,6 +34,9 @@ class ItemRun:
     stop: int
     rows: slice
 
+    def __len__(self) -> int:
+        return int(self.rows.stop - self.rows.start)
+
     @property
     def text(self) -> bytes:
         return b"".join((b"[", memoryview(self.document)[self.start + 1 : self.stop], b"]"))
@@ -49,16 +52,16 @@ class ItemRun:
 class JsonList:
     """A list that has not been parsed yet."""
 
-    pieces: list[ItemRun]
+    runs: list[ItemRun]
 
     def __len__(self) -> int:
-        return self.pieces[-1].rows.stop if self.pieces else 0
+        return self.runs[-1].rows.stop if self.runs else 0
 
     def parsed(self) -> list[Any]:
         """For a list that should be short, such as a setting."""
-        if self.pieces:
-            _check_settings_size(self.pieces[-1].stop - self.pieces[0].start)
-        return [item for piece in self.pieces for item in piece.items()]
+        if self.runs:
+            _check_settings_size(self.runs[-1].stop - self.runs[0].start)
+        return [item for run in self.runs for item in run.items()]
 
 
 def parse_json(
@@ -107,19 +110,19 @@ def _lists(document: bytes) -> Iterator[tuple[int, int, JsonList]]:
     count = mark_json_lists(np.frombuffer(document, np.uint8), PIECE, marks, commas)
     if count == len(marks):
         raise MalformedBody("The JSON object holds too many lists. Send the rows as 'points'.")
-    pieces: list[ItemRun] = []
+    runs: list[ItemRun] = []
     counts = commas[1:count].tolist()
     for (start, stop), inner in zip(pairwise(marks[:count].tolist()), counts, strict=True):
         if document[stop] == OPEN_LIST:
             continue
-        row = pieces[-1].rows.stop if pieces else 0
-        pieces.append(ItemRun(document, start, stop, slice(row, row + inner + 1)))
+        row = runs[-1].rows.stop if runs else 0
+        runs.append(ItemRun(document, start, stop, slice(row, row + inner + 1)))
         if document[stop] != COMMA:
-            empty = len(pieces) == 1 and _BLANK.fullmatch(document, start + 1, stop)
-            yield pieces[0].start, stop, JsonList([] if empty else pieces)
-            pieces = []
+            empty = len(runs) == 1 and _BLANK.fullmatch(document, start + 1, stop)
+            yield runs[0].start, stop, JsonList([] if empty else runs)
+            runs = []
     if count and document[marks[count - 1]] != CLOSE_LIST:
-        opened = pieces[0].start if pieces else int(marks[count - 1])
+        opened = runs[0].start if runs else int(marks[count - 1])
         raise _malformed("A list is never closed; it opens", document, opened)
 
 

@@ -9,76 +9,77 @@ import polars as pl
 
 from separatrix.core.columns import Encoding
 from separatrix.core.dataset import Dataset, check_points
+from separatrix.core.points import Points, SparsePoints, dense, stacked
 from separatrix.errors import InvalidData, MalformedBody
 from separatrix.limits import Limits
-from separatrix.native.arrays import Bytes, Indices, Matrix, Vector
+from separatrix.native.arrays import Bytes, Indices, Mask, Vector
 from separatrix.native.threads import cores
 from separatrix.readers.labels import Labels
 from separatrix.readers.options import ReadingOptions
 from separatrix.readers.request import QueryContext, QueryRows
-from separatrix.readers.scanning import scatter, split_libsvm
+from separatrix.readers.scanning import split_libsvm
 from separatrix.readers.tables.categories import LabelCells, read_label_cells
-from separatrix.readers.tables.features import usable_rows
-from separatrix.readers.tables.pieces import RowBlock, parse
-from separatrix.readers.tables.series import matching
+from separatrix.readers.tables.features import skipped_and_filled, usable_rows
 from separatrix.readers.tables.table import Cells
 from separatrix.readers.text import line_at, line_pieces
 from separatrix.wording import counted, quoted
 
 _PIECE = 2**20
+_SMALL_WIDTH, _SMALL_CELLS = 1_000, 250_000
 _TOKEN = re.compile(rb"\S{1,100}")
 
 
 @dataclass(frozen=True, eq=False)
 class _Lines:
-    """Some consecutive rows, as one entry for each index:value pair."""
+    """Some consecutive rows, with an entry for each index:value pair."""
 
-    count: int
     labels: pl.Series
-    """Null for a row that has none."""
-    rows: Indices
+    """Empty for a row that has none."""
+    starts: Indices
     indices: Indices
     values: Vector
 
 
 def read_libsvm_training(text: bytes, options: ReadingOptions, limits: Limits) -> Dataset:
     parts = _parse(text, limits)
-    lowest, highest = _index_range(parts)
+    highest = max(int(part.indices.max(initial=-1)) for part in parts)
     if highest < 0:
         raise InvalidData(
             "The LIBSVM text has no index:value pairs. Send lines like '1 1:0.5 3:2'."
         )
-    base = min(lowest, 1) if options.index_base is None else options.index_base
-    limits.check("max_features", highest + 1 - base, f"features (its last index is {highest})")
-    points = _dense(parts, base, highest + 1 - base, limits)
+    base = options.index_base
+    if base is None:
+        base = min(int(part.indices.min(initial=1)) for part in parts)
+    width = highest + 1 - base
+    limits.check("max_sparse_features", width, f"features (its last index is {highest})")
     labels, rows = _labels(parts, False, limits)
+    points = _points(parts, base, width, limits)
     kept = points if rows is None else points[rows]
+    unlabelled = len(points) - len(kept)
     encoding = Encoding(
-        format="libsvm",
-        rows=len(points),
-        rows_without_label=len(points) - len(kept),
-        index_base=base,
+        format="libsvm", rows=len(points), rows_without_label=unlabelled, index_base=base
     )
-    return Dataset(kept, *labels, sent_rows=rows, encoding=encoding)
+    warnings = tuple(skipped_and_filled(unlabelled, 0, {}))
+    return Dataset(kept, *labels, sent_rows=rows, encoding=encoding, warnings=warnings)
 
 
 def read_libsvm_query(text: bytes, query: QueryContext) -> QueryRows:
     parts = _parse(text, query.limits)
-    encoding, features = query.model.encoding, query.model.n_features
+    encoding, width = query.model.encoding, query.model.n_features
     bases = (query.options.index_base, encoding.index_base if encoding else None, 1)
     base = next(base for base in bases if base is not None)
-    points = _dense(parts, base, features, query.limits)
-    if beyond := sum(int((part.indices >= features + base).sum()) for part in parts):
+    if beyond := sum(int((part.indices >= width + base).sum()) for part in parts):
         query.warn(
             f"Ignored {counted(beyond, 'value')} at indices past the model's last, "
-            f"{features + base - 1}."
+            f"{width + base - 1}."
         )
     if not query.labelled:
-        return QueryRows(points)
+        return QueryRows(_points(parts, base, width, query.limits))
     labels, rows = _labels(parts, isinstance(query.model.classes[0], str), query.limits)
+    points = _points(parts, base, width, query.limits)
     if rows is None:
         return QueryRows(points, labels)
-    query.warn(f"Skipped {counted(len(points) - len(rows), 'row')} without a label.")
+    query.warn(*skipped_and_filled(len(points) - len(rows), 0, {}))
     return QueryRows(points[rows], labels, rows)
 
 
@@ -86,36 +87,34 @@ def _parse(text: bytes, limits: Limits) -> list[_Lines]:
     parts: list[_Lines] = []
     pieces = line_pieces(text, 0, _PIECE)
     for at in range(0, len(pieces), 16):  # so that too many rows are refused early
-        parts += cores.map(partial(_parse_piece, text, limits), pieces[at : at + 16])
-        limits.check("max_rows", sum(part.count for part in parts), "or more rows")
-    if not any(part.count for part in parts):
+        parts += cores.map(partial(_parse_piece, text), pieces[at : at + 16])
+        limits.check("max_rows", sum(len(part.labels) for part in parts), "or more rows")
+    if not any(len(part.labels) for part in parts):
         raise InvalidData("The LIBSVM text is empty. Send lines like '1 1:0.5 3:2'.")
     return parts
 
 
-def _parse_piece(text: bytes, limits: Limits, piece: slice) -> _Lines:
+def _parse_piece(text: bytes, piece: slice) -> _Lines:
     source = np.frombuffer(text, np.uint8)[piece]
-    if len(source) > 2 * _PIECE:  # one very long line
-        limits.check("max_features", text.count(b":", piece.start + _PIECE, piece.stop), "features")
     labels, values = np.empty((2, len(source) + 1), np.uint8)
-    indices, rows = np.empty((2, len(source) // 3 + 1), np.int64)
-    count, pairs, label_size, value_size, fault = split_libsvm(
-        source, labels, values, indices, rows
+    indices, starts = np.empty((2, len(source) // 2 + 2), np.int64)
+    rows, pairs, label_size, value_size, fault = split_libsvm(
+        source, labels, values, indices, starts
     )
     if fault >= 0:
         raise _not_a_pair(text, piece.start + fault)
     try:
-        numbers = _column(values[:value_size], pairs, numeric=True).to_numpy()
+        numbers = _numbers(values[:value_size])
     except pl.exceptions.ComputeError:
         raise _not_a_pair(text, _first_bad_value(text, piece)) from None
-    texts = _column(labels[:label_size], count, numeric=False)
-    return _Lines(count, texts, rows[:pairs].copy(), indices[:pairs].copy(), numbers)
+    texts = pl.Series(labels[:label_size].tobytes().decode().split("\n")[:-1], dtype=pl.String)
+    return _Lines(texts, starts[: rows + 1].copy(), indices[:pairs].copy(), numbers)
 
 
-def _column(tokens: Bytes, count: int, numeric: bool) -> pl.Series:
-    if not count:
-        return pl.Series("0", dtype=pl.Float64 if numeric else pl.String)
-    return parse([RowBlock(tokens.data, count)], [numeric])[0]
+def _numbers(lines: Bytes) -> Vector:
+    # The header is for Polars, which takes some first bytes for compression.
+    text, schema = b"".join((b"value\n", lines.data)), {"value": pl.Float64}
+    return pl.read_csv(text, separator=" ", quote_char=None, schema=schema)["value"].to_numpy()
 
 
 def _first_bad_value(text: bytes, piece: slice) -> int:
@@ -134,40 +133,59 @@ def _not_a_pair(text: bytes, offset: int) -> MalformedBody:
     )
 
 
-def _index_range(parts: list[_Lines]) -> tuple[int, int]:
-    lowest = min(int(part.indices.min(initial=1)) for part in parts)
-    return lowest, max(int(part.indices.max(initial=-1)) for part in parts)
+def _points(parts: list[_Lines], base: int, width: int, limits: Limits) -> Points:
+    """Sparse, unless the matrix is small or mostly filled. It uses up `parts`, to save memory."""
+    firsts = np.cumsum([0, *(len(part.labels) for part in parts)]).tolist()
+    rows, entries = firsts[-1], sum(len(part.values) for part in parts)
+    is_small = width <= _SMALL_WIDTH and rows * width <= _SMALL_CELLS
+    fits = width <= limits.max_features and rows * width <= limits.max_cells
+    is_dense = fits and (is_small or 3 * entries >= rows * width)
+    limits.check_sparse_shape(rows, width, rows * width if is_dense else entries)
+    blocks = cores.map(
+        lambda at: _compressed(parts[at], firsts[at], base, width), range(len(parts))
+    )
+    parts.clear()
+    points = stacked(blocks) if len(blocks) > 1 else blocks[0]
+    return dense(points) if is_dense else points
 
 
-def _dense(parts: list[_Lines], base: int, features: int, limits: Limits) -> Matrix:
-    starts = np.cumsum([0, *(part.count for part in parts)]).tolist()
-    limits.check_shape(starts[-1], features)
-    points = np.zeros((starts[-1], features))
+def _compressed(part: _Lines, first_row: int, base: int, width: int) -> SparsePoints:
+    """With each row's indices in order, and without zeros or what lies past `width`."""
+    starts, indices, values = part.starts, part.indices, part.values
 
-    def write(at: int) -> None:
-        part = parts[at]
+    def place(entry: int, _: int = 0) -> str:
+        row = first_row + np.searchsorted(starts, entry, "right") - 1
+        return f"row {row}, index {indices[entry]}"
 
-        def place(pair: int, _: int = 0) -> str:
-            return f"row {starts[at] + part.rows[pair]}, index {part.indices[pair]}"
+    def out_of_order() -> Mask:
+        flags = np.zeros(len(indices) + 1, bool)
+        np.less_equal(indices[1:], indices[:-1], out=flags[1:-1])
+        flags[starts] = False
+        return flags
 
-        if part.indices.min(initial=base) < base:
+    if indices.min(initial=base) < base:
+        raise InvalidData(
+            f"There is a value at {place(int(indices.argmin()))}, but indices count from 1 here. "
+            "Number them as in training, or set index_base=0."
+        )
+    check_points(values.reshape(-1, 1), place)
+    if out_of_order().any():
+        order = np.lexsort((indices, np.repeat(np.arange(len(starts) - 1), np.diff(starts))))
+        indices, values = indices[order], values[order]
+        if (repeats := out_of_order()).any():
             raise InvalidData(
-                f"There is a value at {place(int(part.indices.argmin()))}, but indices count from "
-                "1 here. Number them as in training, or set index_base=0."
+                f"There are two values at {place(int(repeats.argmax()))}. Give each index once."
             )
-        check_points(part.values.reshape(-1, 1), place)
-        repeat = scatter(part.rows, part.indices - base, part.values, points[starts[at] :])
-        if repeat >= 0:
-            raise InvalidData(f"There are two values at {place(repeat)}. Give each index once.")
-
-    cores.map(write, range(len(parts)))
-    return points
+    if not (kept := (values != 0) & (indices < width + base)).all():
+        starts, indices, values = np.append(0, kept.cumsum())[starts], indices[kept], values[kept]
+    return SparsePoints(values, (indices - base).astype(np.uint32), starts.astype(np.uint32), width)
 
 
 def _labels(parts: list[_Lines], as_text: bool, limits: Limits) -> tuple[Labels, Indices | None]:
-    cells = Cells("label", 0, lambda: pl.concat([part.labels for part in parts]), "row {}".format)
+    strings = pl.concat([part.labels for part in parts])
+    cells = Cells("label", 0, lambda: strings, "row {}".format)
     label = LabelCells.of(cells)
-    if matching(label.coded.texts, ",").any():  # it would pass for a decimal comma
-        raise cells.refusal(matching(cells.strings, ","), "lists several labels. Give a row one.")
-    rows, _ = usable_rows(len(cells.strings), label, {}, "impute")
+    if label.coded.texts.str.contains(",", literal=True).any():  # not a decimal comma
+        raise cells.refusal(strings.str.contains(","), "lists several labels. Give a row one.")
+    rows, _ = usable_rows(len(strings), label, {}, "impute")
     return read_label_cells(label, rows, as_text, limits), rows

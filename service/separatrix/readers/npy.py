@@ -33,6 +33,11 @@ def read_npy_query(content: Content, query: QueryContext) -> QueryRows:
     array = _view(content, query.limits, query.labelled)
     if query.labelled:
         return QueryRows(*_points_and_labels(array, query.limits))
+    model = query.model
+    is_as_trained = model.encoding and model.encoding.format == "npy"
+    if is_as_trained and array.shape[1] == model.n_features + 1:
+        has_labels = np.isin(array[:, -1], model.classes).all()
+        return QueryRows(_points(array[:, :-1] if has_labels else array))
     return QueryRows(_points(array))
 
 

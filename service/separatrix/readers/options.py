@@ -42,6 +42,7 @@ class ReadingOptions(BaseModel):
     )
     header: bool | None = Field(None, description="Whether the first row names the columns.")
     delimiter: Delimiter | None = Field(None, description="Also by name: `tab`, `semicolon`, ….")
+    sheet: str | None = Field(None, description="The name of the workbook's sheet to read.")
     decimal: DecimalMark | None = Field(None, description="The decimal mark.")
     date_order: DateOrder | None = Field(None, description="How to read a date like 01/02/2024.")
     index_base: int | None = Field(None, ge=0, le=1, description="LIBSVM's first index.")
@@ -53,26 +54,22 @@ NO_OPTIONS = ReadingOptions()
 SPEC_SETTINGS = {*SvmSpec.model_fields, *PerceptronSpec.model_fields}
 _COLUMN_LISTS = {"columns", "exclude_columns", "text_columns", "free_text_columns"}
 _TRAINING_ONLY = {*_COLUMN_LISTS, "feature_names"}
-DESCRIBING_OPTIONS = {*_COLUMN_LISTS, "label_column", "id_column", "header", "delimiter", "charset"}
+_LAYOUT = {"header", "delimiter", "sheet", "charset"}
+DESCRIBING_OPTIONS = {*_COLUMN_LISTS, "label_column", "id_column", *_LAYOUT}
 QUERY_OPTIONS = set(ReadingOptions.model_fields) - _TRAINING_ONLY
 
-_TABLE = {
-    *_COLUMN_LISTS,
-    "label_column",
-    "id_column",
-    "missing",
-    "decimal",
-    "date_order",
-    "charset",
-}
+_TABLE = DESCRIBING_OPTIONS - _LAYOUT | {"missing", "decimal", "date_order", "charset"}
 APPLICABLE = {
     "points": {"feature_names", "charset"},
     "records": _TABLE,
     "csv": _TABLE | {"header", "delimiter", "feature_names"},
+    "xlsx": _TABLE | {"header", "sheet", "feature_names"},
+    "parquet": _TABLE,
+    "arff": _TABLE,
     "libsvm": {"index_base", "feature_names", "charset"},
     "npy": {"feature_names"},
 }
-_TEXT_SETTINGS = {"name", "label_column", "id_column", "decimal", "charset"}
+_TEXT_SETTINGS = {"name", "label_column", "id_column", "decimal", "charset", "sheet"}
 _LIST_SETTINGS = {*_COLUMN_LISTS, "feature_names"}
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 _SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)

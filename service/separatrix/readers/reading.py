@@ -5,8 +5,9 @@ The readers of tables and LIBSVM text are imported on first use: they load Polar
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
+from separatrix.core.columns import TableFormat
 from separatrix.core.dataset import Dataset, check_weights
 from separatrix.core.model import Model
 from separatrix.core.points import Points
@@ -23,11 +24,12 @@ from separatrix.readers.labels import (
     merge_unicode_forms,
     refuse_measurements,
 )
-from separatrix.readers.media import Body, format_of, refuse_if_not_a_table
+from separatrix.readers.media import Body, format_of
 from separatrix.readers.npy import read_npy_query, read_npy_training
 from separatrix.readers.options import ReadingOptions
 from separatrix.readers.request import Columns, QueryContext, QueryRows, Warn
 from separatrix.readers.text import refuse_one_line, utf8_text
+from separatrix.readers.unpacking import unpacked
 from separatrix.wording import counted
 
 if TYPE_CHECKING:
@@ -43,6 +45,8 @@ __all__ = [
     "read_training",
 ]
 
+_TABLES = get_args(TableFormat)
+_WIDEST_TABLE = 200_000
 _DATA = {"points", "labels", "records", "sample_weights"}
 _PREDICTION_FIELDS = {"points", "records", *settings.QUERY_OPTIONS}
 _EVALUATION_FIELDS = {"labels", *_PREDICTION_FIELDS}
@@ -50,10 +54,20 @@ _TRAINING_FIELDS = {*_DATA, *ReadingOptions.model_fields, *settings.SPEC_SETTING
 
 
 class _Request(NamedTuple):
+    body: Body
+    """Unpacked."""
     form: str
-    """points, records, csv, libsvm or npy."""
+    """A key of `options.APPLICABLE`."""
     fields: dict[str, Any]
     options: ReadingOptions
+
+    @property
+    def is_table(self) -> bool:
+        return self.form in _TABLES
+
+    @property
+    def text(self) -> bytes:
+        return utf8_text(self.body, self.options.charset)
 
 
 def _unheard(warning: str) -> None:
@@ -61,30 +75,24 @@ def _unheard(warning: str) -> None:
 
 
 def read_training(body: Body, query: Mapping[str, str], limits: Limits) -> tuple[Dataset, Spec]:
-    request = _open(body, query, _TRAINING_FIELDS)
+    request = _open(body, query, _TRAINING_FIELDS, limits)
     spec = settings.training_spec(request.fields, limits)
-    dataset = _training_set(body, request, limits)
-    labels = merge_unicode_forms(Labels(dataset.classes, dataset.codes))
-    refuse_measurements(labels)
-    dataset = replace(dataset, classes=labels.classes, codes=labels.codes)
-    if request.options.feature_names is not None and request.form != "csv":
-        names = settings.checked_names(request.options.feature_names, dataset.points.shape[1])
-        dataset = replace(dataset, feature_names=names)
-    if request.form not in ("csv", "records"):
-        dataset = replace(dataset, weights=_weights(request, len(dataset.points)))
-    return dataset, spec
+    dataset = _training_set(request, limits)
+    classes, codes = merge_unicode_forms(Labels(dataset.classes, dataset.codes))
+    return replace(dataset, classes=classes, codes=codes), spec
 
 
 def read_query(
     body: Body, query: Mapping[str, str], model: Model, limits: Limits, warn: Warn = _unheard
 ) -> QueryRows:
     """The rows to predict. `warn` is told of cells filled in and of values the model never saw."""
+    limits = _widened(limits, model)
     if body.content_type == "application/json" and not query and not model.vocabularies:
         points = plain_points(body.content, limits)
         if points is not None:
             return QueryRows(_check_width(points, model))
-    request = _open(body, query, _PREDICTION_FIELDS)
-    return _query_rows(body, request, QueryContext(model, False, request.options, limits, warn))
+    request = _open(body, query, _PREDICTION_FIELDS, limits)
+    return _query_rows(request, QueryContext(model, False, request.options, limits, warn))
 
 
 def read_points(
@@ -97,27 +105,30 @@ def read_labelled(
     body: Body, query: Mapping[str, str], model: Model, limits: Limits, warn: Warn = _unheard
 ) -> Dataset:
     """The rows to evaluate on. Their classes are their own, of the same type as the model's."""
-    request = _open(body, query, _EVALUATION_FIELDS)
-    rows = _query_rows(body, request, QueryContext(model, True, request.options, limits, warn))
+    limits = _widened(limits, model)
+    request = _open(body, query, _EVALUATION_FIELDS, limits)
+    rows = _query_rows(request, QueryContext(model, True, request.options, limits, warn))
     assert rows.labels is not None
     labels = matched_to_classes(rows.labels, model.classes, warn)
     return Dataset(rows.points, *labels, sent_rows=rows.sent_rows, ids=rows.ids)
 
 
 def describe_columns(body: Body, query: Mapping[str, str], limits: Limits) -> Columns:
-    request = _open(body, query, {"records", *settings.DESCRIBING_OPTIONS})
-    if request.form not in ("csv", "records"):
-        raise UnsupportedMediaType("Only a table has columns. Send text/csv, or JSON records.")
+    request = _open(body, query, {"records", *settings.DESCRIBING_OPTIONS}, limits)
+    if not request.is_table:
+        raise UnsupportedMediaType(
+            "Only a table has columns. Send CSV, xlsx, Parquet, ARFF or JSON records."
+        )
     from separatrix.readers.tables.roles import describe
 
-    return describe(_table(body, request, limits), request.options)
+    return describe(_table(request, limits), request.options)
 
 
-def _open(body: Body, query: Mapping[str, str], known: Collection[str]) -> _Request:
-    form: str = format_of(body)
-    settings.refuse_unknown(query, set(known) - {"points", "labels", "records"})
-    if form == "csv" and "delimiter" not in query:
-        refuse_if_not_a_table(body)
+def _open(body: Body, query: Mapping[str, str], known: Collection[str], limits: Limits) -> _Request:
+    body = unpacked(body, limits)
+    form: str = format_of(body, "delimiter" in query)
+    if query:
+        settings.refuse_unknown(query, set(known) - {"points", "labels", "records"})
     in_body = {}
     if form == "json":
         in_body = parse_object(utf8_text(body, query.get("charset")))
@@ -129,26 +140,36 @@ def _open(body: Body, query: Mapping[str, str], known: Collection[str]) -> _Requ
     fields = settings.merged(query, in_body)
     if form == "records" and (fields.get("points"), fields.get("labels")) != (None, None):
         raise InvalidSetting("points and labels do not apply with records. Send one or the other.")
-    return _Request(form, fields, settings.reading_options(fields, form))
+    if form == "csv" and (header := body.parameter("header")) in ("present", "absent"):
+        fields.setdefault("header", header == "present")  # RFC 4180
+    return _Request(body, form, fields, settings.reading_options(fields, form))
 
 
-def _training_set(body: Body, request: _Request, limits: Limits) -> Dataset:
-    form, fields, options = request
-    if form == "points":
-        points = read_matrix(fields.get("points"), limits)
-        return Dataset(points, *read_labels(fields.get("labels"), len(points), limits))
-    if form == "npy":
-        return read_npy_training(body.content, limits)
-    if form != "records":
+def _training_set(request: _Request, limits: Limits) -> Dataset:
+    body, form, fields, options = request
+    if form in ("csv", "libsvm", "arff"):
         refuse_one_line(body)
+    if request.is_table:
+        from separatrix.readers.tables.training import training_set
+
+        table = _table(request, limits)
+        return training_set(table, options, limits, _weights(request, table.rows))
     if form == "libsvm":
         from separatrix.readers.libsvm import read_libsvm_training
 
-        return read_libsvm_training(utf8_text(body, options.charset), options, limits)
-    from separatrix.readers.tables.training import training_set
-
-    table = _table(body, request, limits)
-    return training_set(table, options, limits, _weights(request, table.rows))
+        dataset = read_libsvm_training(request.text, options, limits)
+    elif form == "npy":
+        dataset = read_npy_training(body.content, limits)
+    else:
+        points = read_matrix(fields.get("points"), limits)
+        dataset = Dataset(points, *read_labels(fields.get("labels"), len(points), limits))
+    refuse_measurements(Labels(dataset.classes, dataset.codes))
+    weights = _weights(request, dataset.encoding.rows if dataset.encoding else len(dataset.codes))
+    if weights is not None and dataset.sent_rows is not None:
+        weights = weights[dataset.sent_rows]
+    names = options.feature_names
+    checked = None if names is None else settings.checked_names(names, dataset.n_features)
+    return replace(dataset, weights=weights, feature_names=checked)
 
 
 def _weights(request: _Request, rows: int) -> Vector | None:
@@ -156,8 +177,8 @@ def _weights(request: _Request, rows: int) -> Vector | None:
     return None if sent is None else check_weights(read_weights(sent), rows)
 
 
-def _query_rows(body: Body, request: _Request, query: QueryContext) -> QueryRows:
-    form, fields, options = request
+def _query_rows(request: _Request, query: QueryContext) -> QueryRows:
+    body, form, fields, _ = request
     if form == "points":
         points = _check_width(read_matrix(fields.get("points"), query.limits), query.model)
         if not query.labelled:
@@ -170,19 +191,44 @@ def _query_rows(body: Body, request: _Request, query: QueryContext) -> QueryRows
     if form == "libsvm":
         from separatrix.readers.libsvm import read_libsvm_query
 
-        return read_libsvm_query(utf8_text(body, options.charset), query)
+        return read_libsvm_query(request.text, query)
+    if query.model.n_features > _WIDEST_TABLE and not query.model.vocabularies:
+        raise InvalidData(
+            f"The model has {query.model.n_features:,} features, which is too many for a table. "
+            "Send LIBSVM text."
+        )
     from separatrix.readers.tables.querying import query_rows
 
-    return query_rows(_table(body, request, query.limits, query.model), query)
+    return query_rows(_table(request, query.limits, query.model), query)
 
 
-def _table(body: Body, request: _Request, limits: Limits, model: Model | None = None) -> "Table":
-    from separatrix.readers.tables.delimited import read_delimited
-    from separatrix.readers.tables.records import read_records
-
+def _table(request: _Request, limits: Limits, model: Model | None = None) -> "Table":
     if request.form == "records":
+        from separatrix.readers.json_records import read_records
+
         return read_records(request.fields["records"], limits)
-    return read_delimited(utf8_text(body, request.options.charset), request.options, limits, model)
+    if request.form == "parquet":
+        from separatrix.readers.parquet import read_parquet
+
+        return read_parquet(request.body.content, limits)
+    if request.form == "arff":
+        from separatrix.readers.arff import read_arff
+
+        return read_arff(request.text, limits)
+    if request.form == "xlsx":
+        from separatrix.readers.workbook import read_workbook
+
+        return read_workbook(request.body.content, request.options, limits, model)
+    from separatrix.readers.tables.delimited import read_delimited
+
+    return read_delimited(request.text, request.options, limits, model)
+
+
+def _widened(limits: Limits, model: Model) -> Limits:
+    """A query may be as wide as its model, which sparse points or an import may have made wide."""
+    if model.n_features <= limits.max_features or model.vocabularies:
+        return limits
+    return limits.model_copy(update={"max_features": model.n_features})
 
 
 def _check_width(points: Points, model: Model) -> Points:

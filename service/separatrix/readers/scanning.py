@@ -1,7 +1,7 @@
-"""Compiled passes over text. They find its structure, and leave numbers to exact parsers.
+"""Compiled passes that find the structure of tables and LIBSVM text. They parse no numbers.
 
-They are together here so that they are compiled at start-up, while the table readers that call
-some of them are loaded on first use.
+They are together here so that they are compiled at start-up, while the readers that call them
+are loaded on first use.
 """
 
 from typing import Annotated
@@ -9,14 +9,12 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from separatrix.native.arrays import Bytes, Indices, IndicesOut, Layout, MatrixOut, Vector
+from separatrix.native.arrays import Bytes, IndicesOut, Layout
 from separatrix.native.compiled import compiled, inlined
 
 BytesOut = Annotated[NDArray[np.uint8], Layout("uint8", 1, written=True)]
 
-TAB, NEWLINE, RETURN, SPACE, QUOTE, HASH, COMMA, ZERO, COLON, BACKSLASH = b'\t\n\r "#,0:\\'
-OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT = b"[]{}"
-LETTER_Q = ord("q")
+TAB, NEWLINE, RETURN, SPACE, QUOTE, HASH, ZERO, COLON, LETTER_I, LETTER_Q = b'\t\n\r "#0:iq'
 HUGE_INDEX = 10**17
 _EACH_BYTE = np.uint64(0x0101010101010101)
 CELL_END, ROW_END = 0, 0x1E
@@ -47,61 +45,49 @@ def _count_below(word: np.uint64, bound: int) -> int:
 
 
 @inlined
-def _copy_quoted(text: Bytes, at: int, out: BytesOut, size: int) -> tuple[int, int]:
-    """Copy the cell whose quote opens `at`. The offset returned is past the end if none closes."""
+def _copy_quoted(
+    text: Bytes, at: int, delimiter: int, bare: bool, out: BytesOut, size: int
+) -> tuple[int, int]:
+    """Copy the cell whose quote opens `at`, and return the offsets after it.
+
+    A quote that isn't closed at its cell's end is text, and then nothing is copied. But if it
+    has by then taken in a delimiter or a line end, that is a fault, and the offset is -1.
+    """
+    opened, written, protects = at, size, False
     at += 1
     while at < len(text):
-        if text[at] == QUOTE:
+        byte = text[np.uint64(at)]
+        if byte == QUOTE:
             at += 1
             if at == len(text) or text[at] != QUOTE:
-                return at, size
-        out[size] = SPACE if text[at] == ROW_END else text[at]
+                while at < len(text) and delimiter != SPACE and _is_padding(text[at], delimiter):
+                    at += 1
+                if at == len(text) or _ends_cell(text[at], delimiter):
+                    return at, size
+                return -1 if protects else opened, written
+        elif _ends_cell(byte, delimiter):
+            if bare:
+                break
+            protects = True
+        out[np.uint64(size)] = SPACE if byte == ROW_END else byte
         at, size = at + 1, size + 1
-    return at + 1, size
+    return opened if bare else -1, written
 
 
 @inlined
 def _copy_token(text: Bytes, at: int, out: BytesOut, size: int) -> tuple[int, int]:
-    while at < len(text) and text[at] != HASH and not _ends_cell(text[at], SPACE):
-        out[size] = SPACE if text[at] == ROW_END else text[at]
+    while at < len(text):
+        byte = text[np.uint64(at)]
+        if byte <= HASH and (byte == HASH or _ends_cell(byte, SPACE)):
+            break
+        out[np.uint64(size)] = byte
         at, size = at + 1, size + 1
     return at, size
 
 
-@compiled
-def mark_json_lists(text: Bytes, piece: int, marks: IndicesOut, commas: IndicesOut) -> int:
-    """Find the lists that are values of the outermost object, and where they can be cut.
-
-    `marks` gets the offset of each one's `[`, of a comma between items about every `piece`
-    bytes, and of its `]`. `commas` gets the number of commas between items since the last mark.
-    Returns the number of marks, stopping early if there is no room for more.
-    """
-    count = depth = seen = at = 0
-    in_list = False
-    while at < len(text) and count < len(marks):
-        byte = text[np.uint64(at)]
-        mark = False
-        if byte == QUOTE:
-            at += 1
-            while at < len(text) and text[at] != QUOTE:
-                at += 2 if text[at] == BACKSLASH else 1
-        elif byte | 32 == OPEN_OBJECT:  # either bracket
-            depth += 1
-            if depth == 2 and byte == OPEN_LIST:
-                mark = in_list = True
-        elif byte | 32 == CLOSE_OBJECT:
-            depth -= 1
-            if depth == 1 and in_list:
-                mark, in_list = True, False
-        elif depth == 2 and in_list and byte == COMMA:
-            mark = at - marks[count - 1] >= piece
-            seen += not mark
-        if mark:
-            marks[count], commas[count] = at, seen
-            count += 1
-            seen = 0
-        at += 1
-    return count
+@inlined
+def _is_query_id(text: Bytes, at: int) -> bool:
+    return bool(text[at] == LETTER_Q and text[at + 1] == LETTER_I and text[at + 3] == COLON)
 
 
 @compiled
@@ -135,33 +121,32 @@ def count_plain_rows(text: Bytes, delimiter: int, width: int) -> int:
 
 @compiled
 def rewrite_rows(
-    text: Bytes, delimiter: int, width: int, enough: int, out: BytesOut
+    text: Bytes, delimiter: int, bare_quotes: bool, width: int, out: BytesOut, spans: IndicesOut
 ) -> tuple[int, int, int, int, int]:
-    """Copy rows until `enough` is read, with CELL_END and ROW_END, and without quotes, padding
-    or blank rows. A run of blanks is one space delimiter.
+    """Copy rows with CELL_END and ROW_END, and without quotes, padding or blank rows, until
+    `spans` is full of their starts and stops. A run of blanks is one space delimiter.
 
     Returns the bytes read and written, the rows written, the rows of delimiters alone, and
-    `width`. At a fault it stops, and gives the row's number of cells, or -1 for a bad quote.
+    `width`, which may be 0 for any. At a fault it stops, and gives the row's number of cells, or
+    -1 for a bad quote.
     """
     at = size = rows = blank_rows = 0
-    while at < min(len(text), enough):
+    while at < len(text) and 2 * rows < len(spans):
         row_start, written, cells = at, size, 0
         while True:
             while at < len(text) and _is_padding(text[at], delimiter):
                 at += 1
             if delimiter == SPACE and cells and (at == len(text) or _ends_line(text[at])):
                 break
-            opened = at
-            quoted = at < len(text) and text[at] == QUOTE
-            if quoted:
-                at, size = _copy_quoted(text, at, out, size)
-                while at < len(text) and delimiter != SPACE and _is_padding(text[at], delimiter):
-                    at += 1
-                if at > len(text) or (at < len(text) and not _ends_cell(text[at], delimiter)):
-                    return opened, size, rows, blank_rows, -1
+            if at < len(text) and text[at] == QUOTE:
+                opened = at
+                at, size = _copy_quoted(text, at, delimiter, bare_quotes, out, size)
+                if at < 0:
+                    return opened, written, rows, blank_rows, -1
             cell_start = size
-            while at < len(text) and not _ends_cell(text[at], delimiter):
-                out[size] = SPACE if text[at] == ROW_END else text[at]
+            while at < len(text) and not _ends_cell(text[np.uint64(at)], delimiter):
+                byte = text[np.uint64(at)]
+                out[np.uint64(size)] = SPACE if byte == ROW_END else byte
                 at, size = at + 1, size + 1
             while size > cell_start and _is_padding(out[size - 1], delimiter):
                 size -= 1
@@ -170,23 +155,24 @@ def rewrite_rows(
             if at == len(text) or _ends_line(text[at]):
                 break
             at += 1
-        at += 1
+        at += 1 + (at + 1 < len(text) and text[at] == RETURN and text[at + 1] == NEWLINE)
         if size - written == cells:
             size, blank_rows = written, blank_rows + (cells > 1 or text[row_start] == QUOTE)
-        elif cells != width:
+        elif width and cells != width:
             return row_start, size, rows, blank_rows, cells
         else:
             out[size - 1] = ROW_END
+            spans[2 * rows], spans[2 * rows + 1] = row_start, min(at, len(text))
             rows += 1
     return at, size, rows, blank_rows, width
 
 
 @compiled
 def split_libsvm(
-    text: Bytes, labels: BytesOut, values: BytesOut, indices: IndicesOut, rows: IndicesOut
+    text: Bytes, labels: BytesOut, values: BytesOut, indices: IndicesOut, starts: IndicesOut
 ) -> tuple[int, int, int, int, int]:
-    """Copy each row's label and each pair's value, ended by ROW_END, and note each pair's index
-    and row. Comments and query IDs are passed over.
+    """Copy each row's label and each pair's value to a line of its own, and note each pair's
+    index and each row's first pair. Comments and query IDs are passed over.
 
     Returns the numbers of rows and pairs, the bytes of labels and values, and a fault's offset
     or -1.
@@ -207,34 +193,23 @@ def split_libsvm(
                 index = min(index * 10 + text[at] - ZERO, HUGE_INDEX)
                 at += 1
             is_pair = start < at < len(text) and text[at] == COLON
+            is_query_id = start + 4 < len(text) and _is_query_id(text, start)
             if not in_row:
-                if not is_pair:
+                if not (is_pair or is_query_id):
                     at, label_size = _copy_token(text, start, labels, label_size)
-                labels[label_size] = ROW_END
+                labels[label_size], starts[row] = NEWLINE, pairs
                 row, label_size = row + 1, label_size + 1
             if is_pair:
                 colon = at
                 at, value_size = _copy_token(text, colon + 1, values, value_size)
                 if at == colon + 1:
                     return row, pairs, label_size, value_size, start
-                values[value_size], indices[pairs], rows[pairs] = ROW_END, index, row - 1
+                values[value_size], indices[pairs] = NEWLINE, index
                 pairs, value_size = pairs + 1, value_size + 1
-            elif in_row:
+            elif is_query_id:
                 at, _ = _copy_token(text, start, values, value_size)
-                if at - start < 5 or text[start] != LETTER_Q or text[start + 3] != COLON:
-                    return row, pairs, label_size, value_size, start
+            elif in_row:
+                return row, pairs, label_size, value_size, start
             in_row = True
+    starts[row] = pairs
     return row, pairs, label_size, value_size, -1
-
-
-@compiled
-def scatter(rows: Indices, features: Indices, values: Vector, points: MatrixOut) -> int:
-    """Set each (row, feature) that is inside `points`. Returns the first to repeat, or -1."""
-    last_row = np.full(points.shape[1], -1)
-    for at in range(len(values)):
-        if features[at] < points.shape[1]:
-            if last_row[features[at]] == rows[at]:
-                return at
-            last_row[features[at]] = rows[at]
-            points[rows[at], features[at]] = values[at]
-    return -1

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from email.message import Message
 
 from separatrix.errors import MalformedBody, UnsupportedMediaType
 from separatrix.readers.media import PIECE, Body, Content
@@ -24,7 +23,7 @@ def refuse_one_line(body: Body) -> None:
 
 def utf8_text(body: Body, charset: str | None) -> bytes:
     """The body as valid UTF-8, without a byte order mark. The charset is never guessed."""
-    charset = _known_charset(charset or _declared_charset(body.content_type or "") or "utf-8")
+    charset = _known_charset(charset or body.parameter("charset") or "utf-8")
     content, decoder = body.content, codecs.getincrementaldecoder(charset)()
     as_sent = content if charset == "utf-8" and isinstance(content, bytes) else None
     recoded = []
@@ -54,14 +53,6 @@ def line_pieces(text: bytes, start: int, size: int) -> list[slice]:
         pieces.append(slice(start, end.end() if end else len(text)))
         start = pieces[-1].stop
     return pieces
-
-
-def _declared_charset(content_type: str) -> str | None:
-    if ";" not in content_type:
-        return None
-    header = Message()
-    header["Content-Type"] = content_type
-    return header.get_content_charset()
 
 
 def _known_charset(charset: str) -> str:

@@ -1,21 +1,23 @@
-"""Which delimiter a table uses: the one under which its first rows are the most regular."""
+"""How a table's text is cut into cells: the way under which its first rows are most regular."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
-from separatrix.core.columns import Delimiter
-from separatrix.readers.tables.spelling import is_value
+import numpy as np
 
-DELIMITERS: tuple[Delimiter, ...] = ("\t", ";", ",", "|", " ")
-"""A tie goes to the earlier one, which is the less likely to be part of a cell."""
+from separatrix.core.columns import Delimiter
+from separatrix.readers.scanning import CELL_END, ROW_END, rewrite_rows
+from separatrix.readers.tables.spelling import is_value
 
 _SAMPLE_ROWS = 100
 _SAMPLE_BYTES = 2**20
-_LINE = re.compile(rb"[^\r\n]+")
+
+
+class Dialect(NamedTuple):
+    delimiter: Delimiter
+    bare_quotes: bool = False
+    """Whether quotes protect no delimiter or line end, as in most tab-separated files."""
 
 
 class Row(NamedTuple):
@@ -25,31 +27,37 @@ class Row(NamedTuple):
     """Offsets in the text."""
 
 
-def split_rows(text: bytes, delimiter: Delimiter, start: int, stop: int) -> Iterator[Row]:
-    """The rows that aren't blank. Slow: it is for samples, and for finding a row's line."""
-    offsets: list[int] = []
-
-    def lines() -> Iterator[str]:
-        for line in _LINE.finditer(text, start, stop):
-            offsets.extend(line.span())
-            content = line[0].decode(errors="ignore")
-            yield content.replace("\t", " ").strip() if delimiter == " " else content
-        offsets.clear()  # a row still open here has a quote that is never closed
-
-    try:
-        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
-            stripped = [_unquoted(cell.strip()) for cell in cells]
-            if offsets and any(stripped):
-                yield Row(stripped, offsets[0], offsets[-1])
-            offsets.clear()
-    except csv.Error:  # a huge cell, which the real parser will judge
-        return
+# A tie goes to the earlier one, which is the less likely to be part of a cell.
+_DIALECTS = (
+    *(Dialect("\t", True), Dialect("\t"), Dialect(";"), Dialect(",")),
+    *(Dialect("|", True), Dialect("|"), Dialect(" ")),
+)
 
 
-def sample_rows(text: bytes, delimiter: Delimiter) -> list[Row]:
-    rows = list(islice(split_rows(text, delimiter, 0, _SAMPLE_BYTES), _SAMPLE_ROWS))
-    cut_short = len(rows) > 1 and rows[-1].stop == _SAMPLE_BYTES < len(text)
-    return rows[:-1] if cut_short else rows
+def find_dialect(text: bytes, stated: Delimiter | None) -> tuple[Dialect, list[Row]]:
+    """The dialect, and the first rows as it cuts them."""
+    opening = text[:_SAMPLE_BYTES]
+    marks = stated or [mark for mark in "\t;,| " if mark.encode() in opening] or ","
+    marks = [*marks, " "] if not stated and "\t" in marks else marks  # columns lined up by tabs
+    samples = [(one, sample_rows(opening, one)) for one in _DIALECTS if one.delimiter in marks]
+
+    def score(sample: tuple[Dialect, list[Row]]) -> float:
+        dialect, rows = sample
+        hit_bad_quote = 0 < len(rows) < _SAMPLE_ROWS and b'"' in opening[rows[-1].stop :]
+        return _regularity(rows, dialect.delimiter) * (0.75 if hit_bad_quote else 1)
+
+    return max(samples, key=score) if len(samples) > 1 else samples[0]
+
+
+def sample_rows(opening: bytes, dialect: Dialect) -> list[Row]:
+    """The first rows that aren't blank, whatever their widths."""
+    out, spans = np.empty(len(opening) + 1, np.uint8), np.empty(2 * _SAMPLE_ROWS, np.int64)
+    source, delimiter = np.frombuffer(opening, np.uint8), ord(dialect.delimiter)
+    read, size, count, *_ = rewrite_rows(source, delimiter, dialect.bare_quotes, 0, out, spans)
+    count -= count > 1 and read >= _SAMPLE_BYTES  # the last may be cut short
+    lines = out[:size].tobytes().decode(errors="ignore").split(chr(ROW_END))[:count]
+    rows = map(Row, map(_cells, lines), spans[::2].tolist(), spans[1::2].tolist())
+    return list(rows)
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -58,35 +66,24 @@ def usual_width(rows: list[Row]) -> int:
     return widths.most_common(1)[0][0]
 
 
-def find_delimiter(text: bytes) -> Delimiter:
-    present = [mark for mark in DELIMITERS if text.find(mark.encode(), 0, _SAMPLE_BYTES) >= 0]
-    if "\t" in present and " " not in present:
-        present.append(" ")  # columns lined up by runs of tabs
-    if len(present) < 2:
-        return present[0] if present else ","
-    return max(present, key=lambda mark: _regularity(sample_rows(text, mark), mark))
+def _cells(line: str) -> list[str]:
+    cells = line.split(chr(CELL_END))
+    if line.isascii() and "'" not in line and " " not in line:
+        return cells
+    stripped = map(str.strip, cells)
+    return [c[1:-1] if len(c) > 1 and c[0] == c[-1] == "'" else c for c in stripped]
 
 
 def _regularity(rows: list[Row], delimiter: Delimiter) -> float:
     """The share of rows of the usual width, plus the share of cells with no other delimiter."""
-    if not rows:
-        return 0
-    width = usual_width(rows)
+    width = usual_width(rows) if rows else 0
+    if width < 2:
+        return width * (0.1 if delimiter == " " else 0.2)
     regular = [row.cells for row in rows if len(row.cells) == width]
-    if width == 1:
-        return 0.1 if delimiter == " " else 0.2
     if delimiter == " " and not any(map(is_value, regular[-1])):
         return 0  # words with spaces between them
-    others = re.compile("[" + "\t;,|".replace(delimiter, "") + "]").search
+    has_others = re.compile("[" + "\t;,|".replace(delimiter, "") + "]").search
     cells = [cell for row in regular[-10:] for cell in row[:100]]
-    whole = sum(bool(is_value(cell)) or not (others(cell) or _are_values(cell)) for cell in cells)
-    return len(regular) / len(rows) + whole / len(cells)
-
-
-def _are_values(cell: str) -> bool:
-    """As when `1,5 2,5` is cut at its decimal commas."""
-    return " " in cell and all(map(is_value, cell.split()))
-
-
-def _unquoted(cell: str) -> str:
-    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == "'" else cell
+    # `1,5 2,5` cut at its decimal commas leaves a cell of two numbers.
+    split = [c for c in cells if has_others(c) or (" " in c and all(map(is_value, c.split())))]
+    return len(regular) / len(rows) + 1 - sum(not is_value(cell) for cell in split) / len(cells)

@@ -73,9 +73,9 @@ def read_texts(cells: Cells, rows: Indices | None) -> list[str]:
 def read_ids(cells: Cells, rows: Indices | None) -> list[Label | None]:
     """As they were sent: text from a file of text, and numbers where cells have types."""
     refuse_nested([cells])
-    values = cells.load() if cells.json_types else cells.strings
-    ids = (values if rows is None else values.gather(rows)).to_list()
-    return [cell and int(cell) for cell in ids] if cells.json_types == {int} else ids
+    ids = (cells.strings if rows is None else cells.strings.gather(rows)).to_list()
+    kind = next((kind for kind in (int, float) if cells.json_types == {kind}), str)
+    return [cell and kind(cell) for cell in ids]
 
 
 def check_numbers(cells: Cells, numbers: Vector, gap: Mask) -> None:

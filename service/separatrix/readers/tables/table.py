@@ -36,12 +36,12 @@ class Cells:
     """Empty if it has none."""
     position: int
     load: Callable[[], pl.Series]
-    """Gives the cells as they were sent."""
+    """Gives the cells as they were sent, as text."""
     row_place: Callable[[int], str]
     decimal: DecimalMark = "."
     """The mark that `plain_numbers` were written with."""
     json_types: frozenset[type] = frozenset()
-    """For cells that came with types, as in JSON and Parquet. Any number may count as a float."""
+    """For cells that came with types, as in JSON and Parquet."""
     categorical: bool = False
     """Whether the file or `text_columns` declares it to be categories, whatever they look like."""
     nested_row: int | None = None
@@ -64,12 +64,12 @@ class Cells:
 
     @_Once
     def strings(self) -> pl.Series:
-        return self.load().cast(pl.String)
+        return self.load()
 
     @_Once
     def plain_numbers(self) -> Vector | None:
         """The usual case, which needs no cleaning. A missing cell is NaN."""
-        return cast_numbers(self.load() if self.json_types else self.strings, MISSING_NUMBER)
+        return cast_numbers(self.strings, MISSING_NUMBER)
 
     @_Once
     def text(self) -> pl.Series:
