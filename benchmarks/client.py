@@ -86,12 +86,12 @@ def fresh_server(**settings: object) -> Iterator[Server]:
 
 
 @contextmanager
-def plain_server() -> Iterator[Server]:
-    """The baseline in peers/plain_api.py."""
+def plain_server(module: str = "plain_api") -> Iterator[Server]:
+    """A baseline in peers/."""
     with tempfile.TemporaryDirectory() as folder:
         server = Server(folder)
         options = ["--port", str(server.port), "--no-access-log", "--timeout-keep-alive", "75"]
-        server.command = [sys.executable, "-m", "uvicorn", "benchmarks.peers.plain_api:app"]
+        server.command = [sys.executable, "-m", "uvicorn", f"benchmarks.peers.{module}:app"]
         server.command += options
         with closing(server.launch()):
             yield server.wait("/openapi.json")

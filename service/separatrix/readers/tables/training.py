@@ -110,14 +110,14 @@ def _encode(
         vocabularies=tuple(vocabulary for _, vocabulary, _ in words),
         ids=features.read_ids(survey.ids, rows) if survey.ids else None,
         sent_cells={
-            c.position: _as_sent(c) for c in shown if roles.ignored.get(c) not in _NEVER_KEPT
+            c.position: _as_sent(c, c is survey.ids) for c in shown if roles.ignored.get(c) not in _NEVER_KEPT
         },
         warnings=(*table.warnings, *roles.warnings, *_warnings(encoding)),
     )
 
 
-def _as_sent(cells: Cells) -> pl.Series:
-    if cells.plain_numbers is None or cells.categorical:
+def _as_sent(cells: Cells, is_id: bool) -> pl.Series:
+    if is_id or cells.plain_numbers is None or cells.categorical:
         return cells.strings
     return pl.Series(cells.plain_numbers, nan_to_null=True)
 
