@@ -179,4 +179,6 @@ def test_banking77_needs_no_setting(client, data_dir):
         {"file": (data_dir / f"banking77-{part}.csv").read_bytes()} for part in ("train", "test")
     )
     model = client.post("/v1/models", files=training).json()
-    assert client.post(f"/v1/models/{model['id']}/evaluate", files=testing).json()["accuracy"] >= 0.91
+    assert (
+        client.post(f"/v1/models/{model['id']}/evaluate", files=testing).json()["accuracy"] >= 0.91
+    )

@@ -42,7 +42,8 @@ def scikit_learns(training, testing):
         {"analyzer": "char_wb", "ngram_range": (3, 4), "min_df": 2},
     ]
     return [
-        length * TfidfVectorizer(sublinear_tf=True, **kind).fit(training).transform(testing).toarray()
+        length
+        * TfidfVectorizer(sublinear_tf=True, **kind).fit(training).transform(testing).toarray()
         for kind, length in zip(kinds, words._LENGTHS, strict=True)
     ]
 
@@ -74,7 +75,8 @@ def test_a_fold_has_the_features_that_its_own_texts_give():
 
 
 @pytest.mark.parametrize(
-    "text", ["Größe des Cafés", "ΟΔΌΣ οδός", "İstanbul ırmak", "ﬁne Ｗide", "한국어 문장", "ｶﾞｲﾄﾞ"]  # noqa: RUF001
+    "text",
+    ["Größe des Cafés", "ΟΔΌΣ οδός", "İstanbul ırmak", "ﬁne Ｗide", "한국어 문장", "ｶﾞｲﾄﾞ"],  # noqa: RUF001
 )
 def test_case_and_unicode_form_make_no_difference(text):
     vocabulary, points = learn([text, text, "other"])
@@ -105,7 +107,10 @@ def test_long_texts_have_no_fragments_and_the_vocabulary_is_bounded(monkeypatch)
     monkeypatch.setattr(words, "MOST_TERMS", (10, 5, 5))
     bounded, fewer = learn(texts)
     assert bounded.counts == (10, 5, 0)
-    assert sorted(np.bincount(fewer.columns)[:10]) == sorted(np.bincount(points.columns)[: whole.counts[0]])[-10:]
+    assert (
+        sorted(np.bincount(fewer.columns)[:10])
+        == sorted(np.bincount(points.columns)[: whole.counts[0]])[-10:]
+    )
 
 
 def test_entries_are_held_to_the_limit_on_cells():

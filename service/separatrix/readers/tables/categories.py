@@ -59,7 +59,7 @@ def common_categories(counts: Indices, rows: int) -> Mask:
         return np.full(len(counts), common.any())
     common &= counts > 1
     if 2 * counts[common].sum() < counts.sum():  # as with surnames, the rest are common by chance
-        common &= counts >= counts.sum() / 100
+        common &= counts >= max(10, counts.sum() / 100)
     return common
 
 

@@ -27,7 +27,7 @@ def choose_label(table: Table, kinds: Mapping[Cells, Kind], options: ReadingOpti
     if (named := named_label(table)) and named in kinds:
         return chosen(named, "name")
     usable = [cells for cells in kinds if kinds[cells] in USABLE]
-    candidates = _candidates(usable, kinds, table.rows)
+    candidates = _candidates(usable, kinds, table)
     if len(candidates) == 1 and kinds[candidates[0]] == "text":
         return chosen(candidates[0], "only_text_column")
     filled = [cells for cells in kinds if kinds[cells] != "empty"]
@@ -86,22 +86,24 @@ def check_classes(labels: Labels, column: LabelColumn, table: Table) -> None:
         raise InvalidData(f"{subject} look like measurements rather than classes. {table.listing}")
 
 
-def _candidates(usable: list[Cells], kinds: Mapping[Cells, Kind], rows: int) -> list[Cells]:
+def _candidates(usable: list[Cells], kinds: Mapping[Cells, Kind], table: Table) -> list[Cells]:
     """The columns that could hold classes: categories, and a few whole numbers that repeat."""
     texts = {cells: distinct_count(cells) for cells in usable if kinds[cells] == "text"}
+
+    most_texts, has_words = max(texts.values(), default=0), "words" in kinds.values()
 
     def could_be_classes(cells: Cells) -> bool:
         if kinds[cells] != "number":
             return cells in texts and (texts[cells] > 1 or len(texts) == 1)
-        numbers, most = cells.plain_numbers, min(_FEW_CLASSES, rows // 2)
-        if "words" in kinds.values() or (cells is usable[-1] and len(texts) > 0):
-            most = min(100, max(most, rows // 5))  # where a label is to be expected
+        numbers, most = cells.plain_numbers, min(_FEW_CLASSES, table.rows // 2)
+        # Where a label is to be expected, many numbers may be classes too.
+        if has_words or (cells is usable[-1] and (texts or not table.header)):
+            most = max(most, min(100 if texts else 1000, table.rows // 5))
         if numbers is None or are_varied(numbers, most) or not are_whole(numbers):
             return False
         distinct = distinct_count(cells)
-        return 2 <= distinct <= most and (distinct <= _FEW_CLASSES or distinct > most_texts)
+        return 2 <= distinct <= most and not _FEW_CLASSES < distinct <= most_texts
 
-    most_texts = max(texts.values(), default=0)
     return list(filter(could_be_classes, usable))
 
 

@@ -17,7 +17,7 @@ from separatrix.readers.tables.kinds import (
 )
 from separatrix.readers.tables.label import choose_label
 from separatrix.readers.tables.table import Cells, Table, refuse_nested
-from separatrix.wording import listed, quoted
+from separatrix.wording import quoted
 
 
 class Roles(NamedTuple):
@@ -72,10 +72,14 @@ class Survey:
         for cells in features:
             self.table.named(cells.name)  # refuses a name that a query couldn't tell from another
         ignored = {c: self._reason(c) for c in self.kinds if c is not label and c not in features}
-        if useless := [cells for cells in ignored if cells in kinds and cells not in self.set_aside]:
+        if useless := [
+            cells for cells in ignored if cells in kinds and cells not in self.set_aside
+        ]:
             told = [f"{quoted(c.name)} ({ignored[c].replace('_', ' ')})" for c in useless[:10]]
             more = f" and {len(useless) - 10:,} more" if len(useless) > 10 else ""
-            warnings.append(f"Left out {', '.join(told)}{more}. To keep a column, list it in columns.")
+            warnings.append(
+                f"Left out {', '.join(told)}{more}. To keep a column, list it in columns."
+            )
         return Roles(features, ignored, warnings)
 
     def _listed_kinds(self) -> Iterator[tuple[Cells, Kind]]:

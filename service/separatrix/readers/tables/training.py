@@ -110,7 +110,9 @@ def _encode(
         vocabularies=tuple(vocabulary for _, vocabulary, _ in words),
         ids=features.read_ids(survey.ids, rows) if survey.ids else None,
         sent_cells={
-            c.position: _as_sent(c, c is survey.ids) for c in shown if roles.ignored.get(c) not in _NEVER_KEPT
+            c.position: _as_sent(c, c is survey.ids)
+            for c in shown
+            if roles.ignored.get(c) not in _NEVER_KEPT
         },
         warnings=(*table.warnings, *roles.warnings, *_warnings(encoding)),
     )
