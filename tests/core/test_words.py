@@ -41,11 +41,11 @@ def scikit_learns(training, testing):
         {"token_pattern": r"\w+", "ngram_range": (2, 2), "min_df": 2},
         {"analyzer": "char_wb", "ngram_range": (3, 4), "min_df": 2},
     ]
-    return [
-        length
-        * TfidfVectorizer(sublinear_tf=True, **kind).fit(training).transform(testing).toarray()
-        for kind, length in zip(kinds, words._LENGTHS, strict=True)
-    ]
+    fitted = [TfidfVectorizer(sublinear_tf=True, **kind).fit(training) for kind in kinds]
+    for vectoriser in fitted:
+        vectoriser.idf_ = np.sqrt(vectoriser.idf_)
+    blocks = [vectoriser.transform(testing).toarray() for vectoriser in fitted]
+    return [0.7 * blocks[0], 0.7 * blocks[1], 1.2 * blocks[2]]
 
 
 def assert_same(ours, theirs):

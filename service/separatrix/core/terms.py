@@ -7,8 +7,9 @@ and is known by a hash of its characters, so that no string is made for it.
 import secrets
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,9 @@ from numpy.typing import NDArray
 from separatrix.native.arrays import Indices, IndicesOut, Layout, Offsets
 from separatrix.native.compiled import compiled, inlined
 from separatrix.native.threads import cores
+
+if TYPE_CHECKING:
+    import polars as pl
 
 WORD, PAIR, FRAGMENT = range(3)
 UNKNOWN = -1
@@ -114,7 +118,16 @@ def _lines(texts: Sequence[str]) -> str:
     import polars as pl
 
     folded = pl.Series([_fold(text)[:LONGEST_TEXT] for text in texts], dtype=pl.String)
-    return " " + " \n ".join(folded.str.extract_all(_WORD).list.join(" ").to_list()) + " \n"
+    lines = folded.to_frame("text").select_seq(_words_of_text()).to_series()
+    return " " + " \n ".join(lines.to_list()) + " \n"
+
+
+@cache
+def _words_of_text() -> "pl.Expr":
+    """One expression, since each call on Polars waits for another thread."""
+    import polars as pl
+
+    return pl.col("text").str.extract_all(_WORD).list.join(" ")
 
 
 def _fold(text: str) -> str:

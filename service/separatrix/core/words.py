@@ -1,13 +1,13 @@
 """Free text as sparse TF-IDF features, made the same way in training and in predicting.
 
-A term's value in a text is (1 + ln count) · idf, where idf = 1 + ln((1 + texts) / (1 + texts that
-have the term)). The words, the pairs and the fragments of a text are then each scaled to a fixed
-length.
+A term's value in a text is (1 + ln count) · idf. The words, the pairs and the fragments of a text
+are then each scaled to a fixed length. Stored models depend on those lengths.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,13 +27,32 @@ from separatrix.native.arrays import Indices, IndicesOut, Mask, Offsets, Vector
 from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
 
-# Each of these has a value for words, for pairs and for fragments.
-MOST_TERMS = (200_000, 200_000, 100_000)
+# These have a value for words, for pairs and for fragments.
+MOST_TERMS = (200_000, 100_000, 100_000)
 _FEWEST_TEXTS = np.array([1, 2, 2])
-_LENGTHS = np.array([1.0, 0.7, 1.0])
 
 _SHORT_TEXT = 300
 """Fragments are used up to this mean length. Longer texts have words enough without them."""
+
+
+class Weighting(NamedTuple):
+    idf_power: float
+    lengths: Vector
+    """Of a text's words, of its pairs and of its fragments."""
+
+    @staticmethod
+    def of(counts: tuple[int, int, int]) -> "Weighting":
+        """In a short text even common words tell much. In a long one they are mostly noise."""
+        return _FOR_SHORT_TEXTS if counts[FRAGMENT] else _FOR_LONG_TEXTS
+
+    def idf(self, texts_with: Indices, texts: int) -> Vector:
+        """Rounded to float32, which halves it in storage."""
+        plain: Vector = 1 + np.log((1 + texts) / (1 + texts_with))
+        return (plain**self.idf_power).astype(np.float32).astype(np.float64)
+
+
+_FOR_SHORT_TEXTS = Weighting(0.5, np.array([0.7, 0.7, 1.2]))
+_FOR_LONG_TEXTS = Weighting(1.5, np.array([1.0, 0.7, 0.0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +107,7 @@ class Vocabulary:
         kept, held_out = sparse(kept), sparse(held_out)
         texts_with = np.bincount(kept.columns, minlength=len(self))
         known = texts_with >= _FEWEST_TEXTS.repeat(self.counts)
-        idf = _idf(texts_with, len(kept)) * known
+        idf = Weighting.of(self.counts).idf(texts_with, len(kept)) * known
         factors = np.divide(idf, self.idf, out=np.zeros(len(self)), where=known)
         return (
             replace(self, idf=idf),
@@ -117,7 +136,8 @@ class Vocabulary:
         return self._weighed(SparsePoints(*_tally(cells, lines.count("\n")), len(self)), self.idf)
 
     def _weighed(self, points: SparsePoints, factors: Vector) -> SparsePoints:
-        return SparsePoints(*_weigh(*points.arrays, factors, self._ends, _LENGTHS), len(self))
+        lengths = Weighting.of(self.counts).lengths
+        return SparsePoints(*_weigh(*points.arrays, factors, self._ends, lengths), len(self))
 
     @cached_property
     def _terms(self) -> Terms:
@@ -143,7 +163,7 @@ def learn_vocabulary(texts: Sequence[str], limits: Limits) -> tuple[Vocabulary, 
     kept = np.concatenate(chosen)
     limits.check_sparse_shape(len(texts), len(kept), int(texts_with[kept].sum()))
     words, pairs, fragments = map(len, chosen)
-    idf = _idf(texts_with[kept], len(texts))
+    idf = Weighting.of((words, pairs, fragments)).idf(texts_with[kept], len(texts))
     vocabulary = Vocabulary(terms.listing(kept), (words, pairs, fragments), idf)
     del terms, texts_with
     return vocabulary, vocabulary._features(tokenised, limits)
@@ -169,11 +189,6 @@ def _commonest(terms: Terms, texts_with: Indices, kind: int) -> Indices:
     if len(common) <= MOST_TERMS[kind]:
         return common
     return np.sort(common[np.argsort(-texts_with[common], kind="stable")[: MOST_TERMS[kind]]])
-
-
-def _idf(texts_with: Indices, texts: int) -> Vector:
-    """Rounded to float32, which halves it in storage."""
-    return (1 + np.log((1 + texts) / (1 + texts_with))).astype(np.float32).astype(np.float64)
 
 
 def _fragment_name(term: str) -> str:
