@@ -83,18 +83,17 @@ class TermIndex:
     def __init__(self) -> None:
         self.size = 0
         self._seed = secrets.randbits(63)  # so that no text can be written to collide
-        self._slots = np.zeros((1, 2), np.int64)
+        self._slots = np.zeros((2**12, 2), np.int64)
 
     def add(self, terms: Terms) -> Indices:
-        needed = (self.size + len(terms.spans)) * 3 // 2 + 1
-        if needed > len(self._slots):
-            used = self._slots[self._slots[:, 0] != 0]
-            hashes = np.empty(self.size, np.int64)
-            hashes[used[:, 1]] = used[:, 0]
-            self._slots = np.zeros((2 ** needed.bit_length(), 2), np.int64)
-            _look_up(hashes, self._slots, 0, True)
-        numbers = _hash(*terms, self._seed)
-        self.size = _look_up(numbers, self._slots, self.size, True)
+        """Each term's number, which a new term is now given."""
+        rest = numbers = _hash(*terms, self._seed)
+        while len(rest):
+            if 2 * self.size >= len(self._slots):
+                self._grow()
+            room = len(self._slots) * 3 // 4 - self.size
+            self.size = _look_up(rest[:room], self._slots, self.size, True)
+            rest = rest[room:]
         return numbers
 
     def find(self, terms: Terms) -> Indices:
@@ -102,6 +101,12 @@ class TermIndex:
         numbers = _hash(*terms, self._seed)
         _look_up(numbers, self._slots, self.size, False)
         return numbers
+
+    def _grow(self) -> None:
+        hashes = np.empty(self.size + 1, np.int64)
+        hashes[np.where(self._slots[:, 0], self._slots[:, 1], -1)] = self._slots[:, 0]
+        self._slots = np.zeros(((4 if self.size < 2**17 else 2) * len(self._slots), 2), np.int64)
+        _look_up(hashes[:-1], self._slots, 0, True)
 
 
 def tokenise(texts: Sequence[str]) -> list[str]:
