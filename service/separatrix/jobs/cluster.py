@@ -30,13 +30,13 @@ from separatrix.readers.reading import read_training
 from separatrix.storage.jobs import TrainingRequest
 from separatrix.storage.tables import new_id
 from separatrix.training.fit import fit
+from separatrix.training.trials import Trials
 
 _PROGRESS_TOPIC = "separatrix-progress"
 _LEAVING = (Status.closing, Status.closed)
 _POLL_SECONDS = 0.1
 _LOOK_SECONDS = 1
 _CONNECT_SECONDS = 3
-_SEARCH_SHARE = 0.8  # the refit and the calibration follow
 
 
 class Cluster:
@@ -133,25 +133,23 @@ def _fit(request: TrainingRequest, limits: Limits) -> bytes | SeparatrixError:
     checkpoint = _TaskCheckpoint(reports=True)
     try:
         dataset, spec = read_training(request.body, request.query, limits)
-        model = fit(dataset, spec, checkpoint, limits=limits, spread=partial(_spread, checkpoint))
+        model = fit(dataset, spec, checkpoint, limits=limits, spread=_spread)
         return bytes(pack(model))
     except SeparatrixError as error:
         return error.with_traceback(None)
 
 
-def _spread(
-    checkpoint: Checkpoint, function: Callable[..., Any], items: Sequence[Any]
-) -> list[Any]:
+def _spread(trials: Trials, items: Sequence[Any]) -> list[Any]:
     with worker_client() as client:
         # The result of a task, unlike scattered data, is made again if its worker dies.
-        shared = client.submit(partial(tuple, [function]), key=f"search-{new_id()}")
+        shared = client.submit(partial(tuple, [trials]), key=f"search-{new_id()}")
         keyed = {f"piece-{new_id()}": partial(_piece, item) for item in items}
         pieces = [
             client.submit(partial(_once, *task), shared, key=task[0]) for task in keyed.items()
         ]
         try:
             while (done := sum(piece.done() for piece in pieces)) < len(pieces):
-                checkpoint(_SEARCH_SHARE * done / len(pieces))
+                trials.checkpoint(done / len(pieces))
                 client.gather([piece for piece in pieces if piece.status == "error"])  # raises
                 with suppress(TimeoutError):
                     wait(pieces, timeout=_POLL_SECONDS)

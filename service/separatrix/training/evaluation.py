@@ -8,6 +8,7 @@ import numpy as np
 from separatrix.core.dataset import Dataset, Label
 from separatrix.core.evaluation import ClassMetrics, CurvePoint, Evaluation
 from separatrix.core.model import Model, Prediction
+from separatrix.core.progress import Checkpoint, unwatched
 from separatrix.native.arrays import Indices, Matrix, Vector
 
 __all__ = ["Evaluation", "evaluate"]
@@ -15,9 +16,11 @@ __all__ = ["Evaluation", "evaluate"]
 _CURVE_POINTS = 200
 
 
-def evaluate(model: Model, dataset: Dataset) -> Evaluation:
+def evaluate(model: Model, dataset: Dataset, checkpoint: Checkpoint = unwatched) -> Evaluation:
     """Predict the rows and judge the result. Their labels have the type of the model's classes."""
-    return compare(model.predict(dataset.points), model.classes, dataset.codes, dataset.classes)
+    return compare(
+        model.predict(dataset.points, checkpoint), model.classes, dataset.codes, dataset.classes
+    )
 
 
 def compare(

@@ -7,7 +7,7 @@ import numpy as np
 
 from separatrix.core.dataset import Dataset
 from separatrix.core.model import Model
-from separatrix.core.progress import Checkpoint, Parts, stage
+from separatrix.core.progress import Checkpoint, stage
 from separatrix.core.reports import Candidate, Metric, SearchReport
 from separatrix.core.spec import SvmSpec
 from separatrix.errors import IllConditioned, InvalidSetting, NotSeparable
@@ -168,7 +168,7 @@ class _Contest:
         The winner's own are flattered by its having been chosen for them.
         """
         parts = []
-        for fold, (own, _) in enumerate(best.trials):
+        for fold, (own, *_) in enumerate(best.trials):
             chosen = max(
                 self._running or [best], key=lambda each: self._scoring.score(each.trials, fold)
             )
@@ -219,10 +219,9 @@ class _Contest:
             (index, fold, Path(path[0].spec, [entrant.cost for entrant in path]))
             for index, (fold, path) in enumerate(work)
         ]
-        progress, gives_up = Parts(checkpoint, len(pieces)), self._is_race and 0 in folds
-        results = spread(
-            Trials(self.dataset, self._folds, self._scoring, progress, gives_up), pieces
-        )
+        gives_up = self._is_race and 0 in folds
+        runner = Trials(self.dataset, self._folds, self._scoring, checkpoint, len(pieces), gives_up)
+        results = spread(runner, pieces)
         for (_, path), trials in zip(work, results, strict=True):
             for entrant, trial in zip(path, trials, strict=False):
                 entrant.has_failed |= trial is None

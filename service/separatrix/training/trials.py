@@ -18,8 +18,8 @@ from separatrix.training.grid import Path
 from separatrix.training.train import train_path
 from separatrix.training.validation import Predicted
 
-Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
-"""`[function(item) for item in items]`, run wherever it likes. Both can be pickled."""
+Spread = Callable[["Trials", Sequence[Any]], list[Any]]
+"""`[trials(piece) for piece in pieces]`, run wherever it likes. Both can be pickled."""
 
 HOPELESS = 2.0
 """A candidate this many standard errors behind another is not going to win."""
@@ -31,6 +31,8 @@ class Trial(NamedTuple):
     predicted: Predicted
     credits: Vector
     """What each held-out row adds to the score, which is their weighted mean."""
+    earned: float
+    """Their weighted sum."""
 
 
 class Scoring:
@@ -51,8 +53,13 @@ class Scoring:
             for truth, part in zip(self._truths, self.weights, strict=True):
                 totals = np.bincount(truth, part, 2)
                 part *= totals.all() / totals[truth]
+        self._totals = [float(part.sum()) for part in self.weights]
 
-    def credits(self, fold: int, predicted: Predicted) -> Vector:
+    def trial(self, fold: int, predicted: Predicted) -> Trial:
+        credits = self._credits(fold, predicted)
+        return Trial(predicted, credits, float(self.weights[fold] @ credits))
+
+    def _credits(self, fold: int, predicted: Predicted) -> Vector:
         truth, weights = self._truths[fold], self.weights[fold]
         if not self._by_rank:
             return np.asarray(predicted.codes == truth)
@@ -64,8 +71,8 @@ class Scoring:
     def score(self, trials: Sequence[Trial], without: int | None = None) -> float:
         """The metric over the first folds, rounded so that round-off breaks no tie."""
         folds = [fold for fold in range(len(trials)) if fold != without]
-        earned = sum(self.weights[fold] @ trials[fold].credits for fold in folds)
-        return round(float(earned / (sum(self.weights[fold].sum() for fold in folds) or 1)), 12)
+        earned = sum(trials[fold].earned for fold in folds)
+        return round(earned / (sum(self._totals[fold] for fold in folds) or 1), 12)
 
     def is_behind(self, trials: Iterable[Trial], leader: Iterable[Trial], errors: float) -> bool:
         """Whether, on the first folds, a candidate trails by more than so many standard errors."""
@@ -84,15 +91,18 @@ class Trials:
     dataset: Dataset
     folds: list[Fold]
     scoring: Scoring
-    progress: Parts | None
-    """With a part for each piece."""
+    checkpoint: Checkpoint
+    n_pieces: int
     gives_up: bool = False
     """Whether to leave a path, on the first fold, once higher costs have stopped helping."""
     _latest: tuple[int, Dataset, Points] | None = field(default=None, init=False)
 
+    def __post_init__(self) -> None:
+        self._progress = Parts(self.checkpoint, self.n_pieces)
+
     def __getstate__(self) -> dict[str, object]:
         """A checkpoint stays in its process. Whoever sends pieces elsewhere watches them there."""
-        return vars(self) | {"progress": None}
+        return vars(self) | {"checkpoint": unwatched, "_progress": Parts(unwatched, self.n_pieces)}
 
     def __call__(
         self, piece: tuple[int, int, Path], checkpoint: Checkpoint | None = None
@@ -102,8 +112,7 @@ class Trials:
         Another process, which the search's checkpoint doesn't reach, passes its own.
         """
         index, fold, path = piece
-        if checkpoint is None:
-            checkpoint = partial(self.progress.report, index) if self.progress else unwatched
+        checkpoint = checkpoint or partial(self._progress.report, index)
         training, points = self._split(fold)
         rows = self.folds[fold].held_out
         trials: list[Trial | None] = []
@@ -112,7 +121,7 @@ class Trials:
             trial = None
             if model:
                 predicted = Predicted.by(model, points, rows, stage(checkpoint, done, done))
-                trial = Trial(predicted, self.scoring.credits(fold, predicted))
+                trial = self.scoring.trial(fold, predicted)
             trials.append(trial)
             if self.gives_up and self._has_peaked(trials):
                 break
