@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_blobs, make_moons
 
 from benchmarks.client import (
     Body,
@@ -82,6 +82,28 @@ def querying(route: str, encode: Callable[[np.ndarray, np.ndarray], Body]) -> Pr
     )
 
 
+@cache
+def wide_model(port: int, rows: int, classes: int = 2, kernel: str = "rbf") -> str:
+    """A model of ten features, which is drawn as a projection."""
+    points, codes = make_blobs(rows, 10, centers=classes, cluster_std=6, random_state=0)
+    settings = {"kernel": "rbf", "gamma": 0.002} if kernel == "rbf" else {}
+    return Client(port).train(as_json(points, codes, **settings))
+
+
+def viewing(route: str, classes: int = 2) -> Prepare:
+    return lambda port, rows: partial(
+        Client(port).get, f"{wide_model(port, rows, classes)}/{route}"
+    )
+
+
+def asking(query: str, kernel: str = "rbf", **headers: str) -> Prepare:
+    def prepare(port: int, rows: int) -> Call:
+        path = f"{wide_model(port, MODEL_ROWS[0], kernel=kernel)}/predict?{query}"
+        return posting(port, path, json_body(points=generated(rows, 10)[0]), **headers)
+
+    return prepare
+
+
 def previewing(port: int, rows: int) -> Call:
     return posting(port, "/v1/preview?resolution=100", as_json(*moons(rows), **RBF))
 
@@ -115,6 +137,13 @@ CASES = [
     Case("evaluate", BODY_ROWS, querying("evaluate", as_json)),
     Case("preview", MODEL_ROWS, previewing),
     Case("boundary", MODEL_ROWS, getting("boundary?resolution=100")),
+    Case("boundary, projected", MODEL_ROWS, viewing("boundary?resolution=100")),
+    Case("boundary, projected, 10 classes", MODEL_ROWS, viewing("boundary?resolution=100", 10)),
+    Case("sample, with places", MODEL_ROWS, viewing("sample")),
+    Case("predict, with places", BODY_ROWS, asking("places=true")),
+    Case("predict, explained: linear", BODY_ROWS, asking("explain=3", "linear")),
+    Case("predict, explained: RBF", BODY_ROWS, asking("explain=3")),
+    Case("predict, as CSV", BODY_ROWS, asking("", "linear", Accept="text/csv")),
     Case("support vectors", MODEL_ROWS, getting("support-vectors?limit=100000")),
     Case("plot, SVG", MODEL_ROWS, getting("plot?format=svg&resolution=100")),
     Case("plot, PNG", MODEL_ROWS, getting("plot?format=png&resolution=100")),
@@ -150,7 +179,8 @@ def report(rows: list[Row]) -> None:
         counts = " / ".join(f"{size:,}" for size in row.case.sizes)
         memory = ", ".join(f"{megabytes:.0f}" for megabytes in row.megabytes[1:])
         print_row([row.case.name, counts, *cells, f"{row.ours[2] / row.ours[1]:.1f}x", memory])
-    print("\nTraining is of a linear model on 10 features. The other models are RBF, on 2.")
+    print("\nTraining is of a linear model on 10 features. The other models are RBF, on 2;")
+    print("or on 10, where they are projected, explained or written as CSV.")
 
 
 def main(*names: str) -> None:

@@ -21,6 +21,8 @@ from matplotlib.figure import Figure
 from skl2onnx import to_onnx
 from sklearn import metrics
 from sklearn.datasets import load_svmlight_file
+from sklearn.decomposition import PCA
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
 Model = SVC | LinearSVC
@@ -68,9 +70,12 @@ def store(model: Model) -> Response:
 
 def sampled(model: Model, points: np.ndarray, resolution: int) -> tuple[Any, ...]:
     """The grid's two axes, and its scores or, for several classes, its labels."""
+    components = PCA(2).fit(points) if points.shape[1] > 2 else None
+    points = components.transform(points) if components else points
     padding = np.ptp(points, axis=0) / 10
     xs, ys = np.linspace(points.min(axis=0) - padding, points.max(axis=0) + padding, resolution).T
     grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+    grid = components.inverse_transform(grid) if components else grid
     heights = model.decision_function(grid) if len(model.classes_) == 2 else model.predict(grid)
     return xs, ys, heights.reshape(resolution, resolution)
 
@@ -108,7 +113,41 @@ async def predict(request: Request, id: str) -> Response:
     if "evicted" in request.headers:
         [(pickled,)] = database.execute("SELECT model FROM models WHERE id = ?", [id])
         in_memory[id] = pickle.loads(pickled)
-    return reply({"labels": in_memory[id].predict((await read(request))[0])})
+    model, points = in_memory[id], (await read(request))[0]
+    result = {"labels": model.predict(points)}
+    if "places" in request.query_params:
+        result["places"] = PCA(2).fit(model.sample_[0]).transform(points).copy()
+    if "explain" in request.query_params:
+        result["explanations"] = explained(model, points, int(request.query_params["explain"]))
+    if request.headers.get("accept") == "text/csv":
+        table = pd.DataFrame(result | {"score": model.decision_function(points)})
+        return Response(table.to_csv(index=False))
+    return reply(result)
+
+
+def explained(model: Model, points: np.ndarray, count: int) -> list[dict[str, Any]]:
+    if isinstance(model, SVC):
+        terms = rbf_kernel(points, model.support_vectors_, model.gamma) * model.dual_coef_
+    else:
+        terms = (points - model.sample_[0].mean(axis=0)) * model.coef_
+    best = np.argpartition(-np.abs(terms), count, axis=1)[:, :count]
+    parts = np.take_along_axis(terms, best, axis=1)
+    columns = best.tolist(), parts.tolist(), (terms.sum(axis=1) - parts.sum(axis=1)).tolist()
+    return [
+        {
+            "rest": rest,
+            "parts": [{"index": at, "contribution": v} for at, v in zip(ats, values, strict=True)],
+        }
+        for ats, values, rest in zip(*columns, strict=True)
+    ]
+
+
+@app.get("/v1/models/{id}/sample")
+async def sample(id: str) -> Response:
+    points, labels = in_memory[id].sample_
+    places, predicted = PCA(2).fit_transform(points), in_memory[id].predict(points)
+    lists = {"points": points, "labels": labels, "places": places, "predicted": predicted}
+    return reply({name: values.tolist() for name, values in lists.items()})
 
 
 @app.post("/v1/models/{id}/evaluate")

@@ -149,7 +149,7 @@ def test_one_end_past_the_data_takes_the_window_along():
         ({"x_min": 2, "x_max": 2}, "x_min"),
         ({"y_min": 3, "y_max": 2}, "y_min"),
         ({"x_min": -1e308, "x_max": 1e308}, "within"),
-        ({"x_min": 0, "x_max": 1e300}, "overflow"),
+        ({"x_min": 0, "x_max": 1e300, "axes": "0,1"}, "overflow"),
         *[({"axes": axes}, "axes") for axes in ["0", "1,1", "0,3", "-1,0", "0,1,2", "x,y", ""]],
         *[({"at": at}, "at must") for at in ["1,2", "nan", "one"]],
     ],

@@ -57,7 +57,10 @@ def assert_regions_tile_the_window(drawn):
 
 
 def assert_agrees(model, view=None, mismatch=0.0):
-    drawn = boundary(model, view or View())
+    view = view or View()
+    if model.n_features > 2 and not view.axes:  # `predict` here follows a slice
+        view = view.model_copy(update={"axes": "0,1"})
+    drawn = boundary(model, view)
     assert_regions_tile_the_window(drawn)
     shares = np.random.default_rng(1).random((4000, 2))
     counts = cover(model, drawn, shares)
@@ -73,11 +76,13 @@ def assert_paths_lie_on_their_levels(model, drawn, tolerance=1e-7):
         np.testing.assert_allclose(scores, path.level, atol=tolerance)
 
 
+@pytest.mark.parametrize("multiclass", ["one_vs_one", "one_vs_rest"])
 @pytest.mark.parametrize("algorithm", ["svm", "perceptron"])
 @pytest.mark.parametrize("features", [1, 2, 5])
 @pytest.mark.parametrize("n_classes", [2, 3, 5, 12])
-def test_linear_regions_are_exact(algorithm, features, n_classes):
-    model = fitted(clouds(classes=range(n_classes), features=features), algorithm=algorithm)
+def test_linear_regions_are_exact(multiclass, algorithm, features, n_classes):
+    dataset = clouds(classes=range(n_classes), features=features)
+    model = fitted(dataset, algorithm=algorithm, multiclass=multiclass)
     assert_agrees(model)
 
 
@@ -91,6 +96,10 @@ def test_tangled_and_coincident_lines_are_exact(seed):
     decision = LinearDecision(np.zeros(2), terms[:, :2].copy(), terms[:, 2].copy())
     view = View(x_min=-3, x_max=3, y_min=-3, y_max=3)
     assert_agrees(Model(tuple(range(n_classes)), decision), view)
+    each = LinearDecision(
+        np.zeros(2), decision.weights[:n_classes], decision.intercepts[:n_classes]
+    )
+    assert_agrees(Model(tuple(range(n_classes)), each, multiclass="one_vs_rest"), view)
 
 
 def test_a_linear_region_can_have_a_hole():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from separatrix.geometry.boundary import View
+from separatrix.geometry.boundary import View, boundary
 from separatrix.geometry.plot import plot
 from tests.samples import clouds, fitted, labelled
 
@@ -49,6 +49,21 @@ def test_a_model_without_its_data_can_be_drawn(features):
     shown = texts(plot(bare, View(), "svg"))
     assert "boundary" in shown
     assert "support vectors" not in shown
+
+
+def test_a_picture_tells_its_fidelity_and_marks_what_it_misplaces():
+    model = fitted(clouds(classes="abc", features=5))
+    fidelity = boundary(model, View(axes="0,1")).view.fidelity
+    shown = texts(plot(model, View(axes="0,1"), "svg"))
+    assert any(f"slice of 5 features. Fidelity {int(100 * fidelity)}" in text for text in shown)
+    assert "misplaced by" in shown
+    assert "misplaced by" not in texts(plot(model, View(classes="a,c"), "svg"))
+
+
+def test_many_classes_are_named_in_their_regions():
+    names = [f"kind {code:02}" for code in range(12)]
+    model = fitted(clouds(240, names, features=2, apart=9))
+    assert len(set(names) & set(texts(plot(model, View(), "svg")))) >= 9
 
 
 def test_timestamps_are_drawn_in_their_own_range():

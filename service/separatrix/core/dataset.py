@@ -98,22 +98,21 @@ class Dataset:
         return training, side_by_side(tested_parts)
 
     def cells_of(self, rows: Indices) -> dict[str, list[Any]]:
-        """Those rows' cells by column, in the file's order and without the label: numbers as
-        floats, other cells as the text that was sent, and None for an empty one. Empty unless the
-        rows came from a table."""
+        """Those rows' cells as they were sent, in each column that their points can't give back.
+
+        An empty cell is None.
+        """
         if not (self.encoding and self.encoding.columns):
             return {}
-        sent = self.as_sent(rows)
-        cells = {at: series.gather(sent).to_list() for at, series in self.sent_cells.items()}
-        filled, spans = dense(self._parts(self.points[rows])[0]), self.encoding.spans
-        for at, column in enumerate(self.encoding.columns):
-            if column.kind == "number":
-                numbers = filled[:, spans[at].start].astype(object)
-                numbers[self.gaps[at][rows] if at in self.gaps else []] = None
-                cells[column.position] = numbers.tolist()
         columns = (*self.encoding.columns, *self.encoding.ignored_columns)
-        names = {column.position: column.name for column in columns}
-        return {names[position]: cells[position] for position in sorted(cells)}
+        names, sent = {column.position: column.name for column in columns}, self.as_sent(rows)
+        cells = {names[at]: series.gather(sent).to_list() for at, series in self.sent_cells.items()}
+        filled = dense(self._parts(self.points[rows])[0]) if self.gaps else np.empty((0, 0))
+        for at, missing in self.gaps.items():
+            if (column := self.encoding.columns[at]).kind == "number":
+                numbers = filled[:, self.encoding.spans[at].start]
+                cells[column.name] = np.where(missing[rows], np.array(None), numbers).tolist()
+        return cells
 
     def _parts(self, points: Points) -> list[Points]:
         """The features of the columns that are not words, and then those of each vocabulary."""
@@ -121,10 +120,10 @@ class Dataset:
             return [points]
         widths = [len(vocabulary) for vocabulary in self.vocabularies]
         ends = np.cumsum([0, points.width - sum(widths), *widths]).tolist()
-        return [_between(points, start, stop) for start, stop in pairwise(ends)]
+        return [features_between(points, start, stop) for start, stop in pairwise(ends)]
 
 
-def _between(points: SparsePoints, start: int, stop: int) -> SparsePoints:
+def features_between(points: SparsePoints, start: int, stop: int) -> SparsePoints:
     """The features from `start` up to `stop`."""
     if stop - start == points.width:
         return points

@@ -78,7 +78,7 @@ class KernelDecision:
     def scores(self, points: Points) -> Matrix:
         """(rows, problems)"""
         scaled, rows = self.scaling.apply(points), np.arange(len(points))
-        basis, coefficients, _ = self._by_class
+        basis, coefficients, _ = self.by_class
         if len(self.biases) == 1:
             return basis.sums(scaled, rows, coefficients[:, 0])[:, None] + self.biases
         step = max(64, basis.rows_together, _CELLS_IN_CACHE // max(basis.size, 1))
@@ -93,7 +93,7 @@ class KernelDecision:
 
     def _sum_by_pair(self, values: RealMatrix) -> Matrix:
         """Sum each class's vectors for all its pairs at once, and then join the two sides."""
-        _, coefficients, classes = self._by_class
+        _, coefficients, classes = self.by_class
         sums = np.empty((len(classes), len(values), len(classes) - 1))
         for code, part in enumerate(classes):
             np.matmul(values[:, part], coefficients[part], out=sums[code])
@@ -105,13 +105,16 @@ class KernelDecision:
         return OneVsOne(int(np.sqrt(2 * len(self.biases))) + 1)
 
     @cached_property
-    def _by_class(self) -> tuple[Basis, Matrix, list[slice]]:
+    def by_class(self) -> tuple[Basis, Matrix, list[slice]]:
         """The vectors sorted by class, their yᵢαᵢ in their own pairs, and each class's span."""
         support = self.support
         order = np.argsort(support.codes, kind="stable")
         ends = np.searchsorted(support.codes[order], np.arange(self.scheme.n_classes + 1))
         basis = basis_of(self.kernel, self.scaling.apply(support.points), order)
-        coefficients = dense(support.by_vector(support.coefficients, self.scheme)[order])
+        if len(self.biases) == 1:  # each vector has one entry
+            coefficients = support.coefficients[order, None]
+        else:
+            coefficients = dense(support.by_vector(support.coefficients, self.scheme)[order])
         return basis, coefficients, [slice(*span) for span in pairwise(ends)]
 
 

@@ -15,7 +15,7 @@ from separatrix.core.progress import Checkpoint, unwatched
 from separatrix.core.reports import PairReport, SearchReport, Training
 from separatrix.core.scheme import Multiclass, Scheme, scheme_of
 from separatrix.core.spec import Spec
-from separatrix.core.support import Support
+from separatrix.core.support import SentCells, Support
 from separatrix.core.used_features import UsedFeatures
 from separatrix.core.words import Vocabulary
 from separatrix.errors import InvalidData
@@ -84,6 +84,8 @@ class Model:
     """One for each of `encoding.words_columns`."""
     support: Support | None = None
     """For an SVM. A kernel's decision function holds this same object."""
+    cells: SentCells | None = None
+    """For an SVM that was trained on a table."""
     sketch: Sketch | None = None
     history: History | None = None
     calibration: Calibration | PairSigmoids | None = None
@@ -115,7 +117,9 @@ class Model:
         """The memory that its arrays take."""
         parts = self.decision, self.support, self.sketch, self.history, self.used_features
         values = (getattr(part, field.name) for part in parts if part for field in fields(part))
-        return sum(getattr(value, "nbytes", 0) for value in (*values, *self.vocabularies))
+        return sum(
+            getattr(value, "nbytes", 0) for value in (*values, *self.vocabularies, self.cells)
+        )
 
     def names_of(self, features: Indices) -> list[str]:
         """The names of some of the caller's features. Where several columns are of words, a

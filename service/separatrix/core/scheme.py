@@ -51,6 +51,10 @@ class Scheme(ABC):
     def class_scores(self, problem_scores: Matrix) -> Matrix:
         """From (rows, problems) to (rows, classes), where a row's label has the largest."""
 
+    @abstractmethod
+    def summed_by_class(self, values: Matrix) -> Matrix:
+        """From (n, problems) to (n, classes): what favours each class, less what opposes it."""
+
     def signs(self, codes: Indices, problems: Indices | int) -> Vector:
         """yᵢ: 1 for a row of the problem's positive class, and otherwise −1."""
         return np.where(codes == self.positives[problems], 1.0, -1.0)
@@ -104,6 +108,14 @@ class OneVsOne(Scheme):
     def class_scores(self, problem_scores: Matrix) -> Matrix:
         return _votes(np.ascontiguousarray(problem_scores), self.n_classes)
 
+    def summed_by_class(self, values: Matrix) -> Matrix:
+        codes = np.arange(self.n_classes)
+        sums = [
+            values[:, problems] @ self.signs(codes[code : code + 1], problems)
+            for code, problems in enumerate(self.own_problems)
+        ]
+        return np.column_stack(sums)
+
 
 class OneVsRest(Scheme):
     """A problem for each class, on all the rows. A class's score is its own problem's."""
@@ -131,6 +143,9 @@ class OneVsRest(Scheme):
 
     def class_scores(self, problem_scores: Matrix) -> Matrix:
         return problem_scores
+
+    def summed_by_class(self, values: Matrix) -> Matrix:
+        return values
 
 
 def scheme_of(multiclass: Multiclass | None, n_classes: int) -> Scheme:

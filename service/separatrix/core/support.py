@@ -1,13 +1,32 @@
 """An SVM's support vectors, and their part in each two-class problem."""
 
+import sys
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from separatrix.core.points import Points, SparsePoints, transposed
 from separatrix.core.scheme import Scheme
 from separatrix.native.arrays import Indices, Offsets, Vector
+
+
+@dataclass(frozen=True, eq=False)
+class SentCells:
+    """What a table held for each support vector, beyond what its point tells."""
+
+    ids: list[Any] | None
+    """The cells of the `id_column`."""
+    columns: dict[str, list[Any]]
+
+    @property
+    def nbytes(self) -> int:
+        """An estimate, from some cells of each column."""
+        columns = [cells for cells in (self.ids, *self.columns.values()) if cells]
+        samples = (cells[:: len(cells) // 50 + 1] for cells in columns)
+        sizes = (sum(8 + sys.getsizeof(cell) for cell in some) // len(some) for some in samples)
+        return sum(size * len(cells) for size, cells in zip(sizes, columns, strict=True))
 
 
 @dataclass(frozen=True, eq=False)

@@ -90,6 +90,28 @@ class Vocabulary:
         unspaced_pair = rf"^([{UNSPACED}]\p{{M}}*) ([{UNSPACED}])"
         return pl.Series(names, dtype=pl.String).str.replace(unspaced_pair, "$1$2").to_list()
 
+    def by_word(self, texts: Indices, features: Indices, values: Vector) -> tuple[Vector, Mask]:
+        """Share each fragment's value among the words of its text that hold it.
+
+        The entries are in the order of sparse rows. Gives their new values, and which of them
+        remain: a fragment does only if it is of an unknown word.
+        """
+        shared, remains = values.tolist(), np.ones(len(values), bool)
+        terms = self._terms.listing(features).split("\n")
+        words: list[tuple[int, str]] = []
+        last_text = -1
+        kinds = self._terms.kinds[features].tolist()
+        for at, (text, kind, term) in enumerate(zip(texts.tolist(), kinds, terms, strict=False)):
+            if text != last_text:
+                words, last_text = [], text
+            if kind == WORD:
+                words.append((at, f" {term} "))
+            elif kind == FRAGMENT and (holders := [to for to, word in words if term in word]):
+                remains[at] = False
+                for to in holders:
+                    shared[to] += shared[at] / len(holders)
+        return np.array(shared), remains
+
     def is_sound(self) -> bool:
         """Whether `terms` has as many as it should, all different. For an import."""
         lines = self.terms.count("\n")

@@ -39,6 +39,7 @@ def check_document(document: ModelDocument, limits: Limits) -> None:
     _check_values(document)
     if document.support:
         _check_support(document.support)
+    _check_cells(document, lengths.get("vectors"))
     _check_overflow(document)
 
 
@@ -199,6 +200,19 @@ def _check_support(support: DocumentSupport) -> None:
     else:
         _require_each(alphas >= 0, "support.alphas", "it is negative")
     _require_each(np.diff(sparse(alphas).starts) > 0, "support.alphas", "it supports no problem")
+
+
+def _check_cells(document: ModelDocument, vectors: int | None) -> None:
+    if not (cells := document.cells):
+        return
+    _require(
+        vectors and document.input and document.input.columns, "cells", "no table calls for it"
+    )
+    columns = {f"cells.columns.{name:.60}": column for name, column in cells.columns.items()}
+    for place, column in (columns | {"cells.ids": cells.ids}).items():
+        if column is not None:
+            _require(len(column) == vectors, place, "it must have a cell for each support vector")
+            _require(not {list, dict} & set(map(type, column)), place, "a cell must be one value")
 
 
 def _check_overflow(document: ModelDocument) -> None:

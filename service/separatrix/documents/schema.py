@@ -6,7 +6,7 @@ version so far only adds to the last, so one schema reads them all.
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
@@ -22,7 +22,7 @@ from separatrix.core.reports import PairReport, SearchReport, Training
 from separatrix.core.scaling import Scaling
 from separatrix.core.scheme import Multiclass, Scheme, scheme_of
 from separatrix.core.spec import NotNegative, Positive, Spec
-from separatrix.core.support import Support
+from separatrix.core.support import SentCells, Support
 from separatrix.core.used_features import UsedFeatures
 from separatrix.core.words import Vocabulary
 from separatrix.documents.numbers import Array, Numbers
@@ -110,6 +110,13 @@ class DocumentSupport(_Part):
             scores = self.scores[dense(self.alphas) != 0]
         vectors = self.rows, self.points, self.codes
         return Support.from_vectors(*vectors, sparse(self.alphas), scores, scheme)
+
+
+class DocumentCells(_Part):
+    """For each support vector: its ID, and its cells in the columns that its point doesn't tell."""
+
+    ids: list[Any] | None
+    columns: dict[str, list[Any]]
 
 
 class DocumentUsedFeatures(_Part):
@@ -213,6 +220,7 @@ class ModelDocument(_Part):
     odds: DocumentOdds | None = None
     calibration: DocumentCalibration | None
     support: DocumentSupport | None
+    cells: DocumentCells | None = None
     sketch: DocumentSketch | None
     history: DocumentHistory | None
     checksums: dict[str, int] = Field(
@@ -249,6 +257,7 @@ class ModelDocument(_Part):
                 "odds": calibration if isinstance(calibration, Calibration) else None,
                 "calibration": calibration if isinstance(calibration, PairSigmoids) else None,
                 "support": model.support and DocumentSupport.of(model.support, model.scheme),
+                "cells": model.cells,
                 "sketch": model.sketch,
                 "history": DocumentHistory.of(history) if history and len(history.rows) else None,
             }
@@ -277,6 +286,7 @@ class ModelDocument(_Part):
             encoding=self.input,
             vocabularies=self.words.build(self.input) if self.words and self.input else (),
             support=support,
+            cells=SentCells(**vars(self.cells)) if self.cells else None,
             sketch=Sketch(**vars(self.sketch)) if self.sketch else None,
             history=self.history.build() if self.history else None,
             calibration=Calibration(**vars(self.odds)) if self.odds else sigmoids,

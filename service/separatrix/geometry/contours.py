@@ -13,19 +13,27 @@ from separatrix.geometry.junctions import Classifier, changes, junctions
 from separatrix.geometry.outlines import Outlines
 from separatrix.geometry.rings import Partition
 from separatrix.geometry.roots import crossings
-from separatrix.geometry.surface import Samples, Surface
+from separatrix.geometry.surface import FEW_CLASSES, Samples, Surface
 from separatrix.native.arrays import Indices, Matrix
 
+_FINE_ZOOMS, _COARSE_ZOOMS = 9, 3
+"""They place a junction to 4e-6 of a cell; or, among the hundreds of many classes, to 1/64."""
 
-def level_partitions(grid: Grid, surface: Surface, levels: list[int]) -> dict[int, Partition]:
-    """For each level, class 1 is where the score is above it. `grid` holds scores.
+
+def level_partitions(
+    grid: Grid, surface: Surface, levels: dict[int, float]
+) -> dict[int, Partition]:
+    """For each level, class 1 is where the score is above the level's. `grid` holds scores.
 
     A margin needs only its paths, which class 1 has, so it goes without class 0.
     """
-    labels = [(grid.values > level).astype(np.int64) for level in levels]
+    labels = [(grid.values > score).astype(np.int64) for score in levels.values()]
     edges = [_changing_edges(above) for above in labels]
     counts = [pair.shape[2] for pair in edges]
-    (starts, ends), heights = np.concatenate(edges, axis=2), np.repeat(levels, counts)
+    (starts, ends), heights = (
+        np.concatenate(edges, axis=2),
+        np.repeat(list(levels.values()), counts),
+    )
     places = crossings(
         lambda points, active: surface.scores(points) - heights[active],
         grid.places(*starts),
@@ -34,15 +42,17 @@ def level_partitions(grid: Grid, surface: Surface, levels: list[int]) -> dict[in
         grid.values[*ends] - heights,
     )
     partitions = {}
-    for at, found in enumerate(np.split(places, np.cumsum(counts[:-1]))):
-        level = levels[at]
-        outlines = _outlines(grid, surface, partial(_above, level), labels[at], edges[at], found)
+    by_level = np.split(places, np.cumsum(counts[:-1]))
+    for at, (level, found) in enumerate(zip(levels, by_level, strict=True)):
+        outlines = _outlines(
+            grid, partial(_above, surface, levels[level]), labels[at], edges[at], found, _FINE_ZOOMS
+        )
         partitions[level] = outlines.of([1] if level else [0, 1])
     return partitions
 
 
-def _above(level: int, pair_scores: Matrix) -> Indices:
-    return (pair_scores[:, 0] > level).astype(np.int64)
+def _above(surface: Surface, score: float, places: Matrix) -> Indices:
+    return (surface.scores(places) > score).astype(np.int64)
 
 
 def class_partition(grid: Grid, surface: Surface) -> Partition:
@@ -58,7 +68,8 @@ def class_partition(grid: Grid, surface: Surface) -> Partition:
         np.abs(surface.lead(grid.places(*ends), classes, rivals)),
     )
     in_view = np.flatnonzero(np.bincount(grid.values.ravel())).tolist()
-    return _outlines(grid, surface, surface.winners, grid.values, edges, places).of(in_view)
+    zooms = _FINE_ZOOMS if surface.n_classes <= FEW_CLASSES else _COARSE_ZOOMS
+    return _outlines(grid, surface.classes, grid.values, edges, places, zooms).of(in_view)
 
 
 def _changing_edges(labels: Indices) -> Indices:
@@ -76,16 +87,11 @@ def _where(mask: Samples) -> Indices:
 
 
 def _outlines(
-    grid: Grid,
-    surface: Surface,
-    classify: Classifier,
-    labels: Indices,
-    edges: Indices,
-    places: Matrix,
+    grid: Grid, classify: Classifier, labels: Indices, edges: Indices, places: Matrix, zooms: int
 ) -> Outlines:
     positions, cells = edges[0] + edges[1], _where(changes(labels) > 2)
     if cells.size:
         lowest, highest = grid.places(*cells), grid.places(*cells + 1)
         positions = np.hstack([positions, 2 * cells + 1])
-        places = np.vstack([places, junctions(lowest, highest - lowest, surface, classify)])
+        places = np.vstack([places, junctions(lowest, highest - lowest, classify, zooms)])
     return Outlines(grid, labels, positions, places)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatrix.geometry.surface import Samples, Surface
-from separatrix.geometry.view import Window
+from separatrix.geometry.window import Window
 from separatrix.native.arrays import Indices, Matrix, Vector
 
 _MOST_LANDMARKS = 2000
@@ -30,7 +30,7 @@ def sample(surface: Surface, window: Window, resolution: int, landmarks: Matrix)
     even grid would step over.
     """
     xs = np.linspace(window.x_min, window.x_max, resolution)
-    ys = np.linspace(window.y_min, window.y_max, resolution if len(surface.axes) == 2 else 2)
+    ys = np.linspace(window.y_min, window.y_max, resolution if surface.stretch[1].any() else 2)
     grid = Grid(xs, ys, surface.sample_grid(xs, ys))
     inside = ((window.lowest < landmarks) & (landmarks < window.highest)).all(axis=1)
     landmarks = landmarks[inside][:: inside.sum() // _MOST_LANDMARKS + 1]

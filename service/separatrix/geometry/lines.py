@@ -6,14 +6,15 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from separatrix.core.decision import LinearDecision
-from separatrix.geometry.view import Plane, Window, linear_terms
+from separatrix.geometry.plane import Plane
+from separatrix.geometry.window import Window
 from separatrix.native.arrays import Vector
 
 _ROUND_OFF = 1e-10
 
 
 class Line(BaseModel):
-    """ax + by + c = 0, where the model's score is `level`."""
+    """ax + by + c = 0, on the boundary (`level` 0) or on a margin (-1 and 1)."""
 
     level: int
     a: float
@@ -25,27 +26,29 @@ class Line(BaseModel):
     equation: str = Field(description="Rounded for reading.", examples=["y = -x + 6"])
 
 
-def exact_lines(decision: LinearDecision, plane: Plane, levels: list[int]) -> list[Line]:
-    """A line for each level, or none at all where the score is constant over the plane."""
-    centre = plane.window.lowest + plane.window.size / 2
-    terms = linear_terms(decision, plane.axes, plane.at, centre)[0]
-    dropped = _is_round_off(terms[:2], terms[2], plane)
+def exact_lines(
+    decision: LinearDecision, plane: Plane, window: Window, home: Window, levels: dict[int, float]
+) -> list[Line]:
+    """A line for each level's score, or none at all where the score is constant over the plane."""
+    centre = window.lowest + window.size / 2
+    terms = plane.linear_terms(decision, centre)[0]
+    dropped = _is_round_off(terms[:2], terms[2], window, home)
     if dropped.all():
         return []
     a, b = np.where(dropped, 0.0, terms[:2]).tolist()
     # A dropped term keeps its value at the centre, which counts on a column far from zero.
-    c = float(linear_terms(decision, plane.axes, plane.at, centre * dropped)[0, 2])
-    return [_line(level, a, b, c - level, plane.home) for level in levels]
+    c = float(plane.linear_terms(decision, centre * dropped)[0, 2])
+    return [_line(level, a, b, c - score, home) for level, score in levels.items()]
 
 
-def _is_round_off(weights: Vector, score: float, plane: Plane) -> np.ndarray:
+def _is_round_off(weights: Vector, score: float, window: Window, home: Window) -> np.ndarray:
     """Which of the two weights to take as zero.
 
     A small weight may sit on a huge column, and a small effect may come from a tiny column or a
     narrow window. So a weight must be negligible beside the other in itself, across the window
     and across the data. Both go when together they can't move the score.
     """
-    effects = np.abs(weights) * np.array([[1.0, 1.0], plane.window.size, plane.home.size])
+    effects = np.abs(weights) * np.array([[1.0, 1.0], window.size, home.size])
     if effects.max() <= abs(score) * 1e-14:
         return np.array([True, True])
     return np.asarray((effects <= _ROUND_OFF * effects[:, ::-1]).all(axis=0))

@@ -7,18 +7,20 @@ from itertools import pairwise
 import numpy as np
 
 from separatrix.geometry.rings import OUTSIDE, Partition, Ring
-from separatrix.geometry.view import Window
+from separatrix.geometry.window import Window
 from separatrix.native.arrays import Matrix, Vector
 
 Edge = tuple[int, int]
 
 SQUARE = [0, 1, 2, 3]
+ROUND_OFF = 4e-15
+"""In a line's value, as a share of its largest term."""
 
 
 def sides(lines: Matrix, places: Matrix) -> Matrix:
     """(lines, places): each line's value, or 0 where that is only round-off."""
     values = lines[:, :2] @ places.T + lines[:, 2:]
-    values[np.abs(values) <= 4e-15 * np.abs(lines).max(axis=1, keepdims=True)] = 0
+    values[np.abs(values) <= ROUND_OFF * np.abs(lines).max(axis=1, keepdims=True)] = 0
     return values
 
 

@@ -1,33 +1,67 @@
 """A kernel model's scores and classes over a plane."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from separatrix.core.decision import KernelDecision
-from separatrix.core.points import dense
+from separatrix.core.points import Points, SparsePoints, dense, squared_norms
+from separatrix.core.progress import Checkpoint
 from separatrix.core.scaling import Scaling
-from separatrix.geometry.separable import grid_scores
-from separatrix.geometry.view import Plane, finite
-from separatrix.native.arrays import Indices, Layout, Matrix, Vector
-from separatrix.native.compiled import compiled
+from separatrix.geometry.plane import Plane, finite
+from separatrix.geometry.votes import Ballot, leads, winners
+from separatrix.native.arrays import Indices, Matrix, Vector
+from separatrix.native.threads import cores
 
 Samples = NDArray[Any]
-IndexMatrix = Annotated[NDArray[np.int64], Layout("int64", 2)]
 
-_SCORES_AT_ONCE = 2_000_000
-_TINY = 1e-300
+_VALUES_IN_CACHE = 1 << 17
+_VALUES_AT_ONCE = 1 << 25
+FEW_CLASSES = 12
+"""With more, scoring every pair on a grid costs more than counting only the votes that matter."""
+_LEAST_EXPONENT = -300.0
+"""Smaller factors would multiply to subnormal numbers, which are slow."""
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
+    """The model with its features folded into three, so that their number costs nothing.
+
+    A kernel sees a support vector only through two coordinates along the plane, and its distance
+    from the plane (RBF) or its dot product with a point of the plane (polynomial).
+    """
+
     decision: KernelDecision
-    n_classes: int
-    axes: list[int]
-    at: Vector
+    centre: Vector
+    stretch: Matrix
+    """A place's folded coordinates are (place − centre) @ stretch, and then a constant."""
+    checkpoint: Checkpoint
+
+    @classmethod
+    def over(cls, plane: Plane, decision: KernelDecision, checkpoint: Checkpoint) -> "Surface":
+        scaling, support = decision.scaling, decision.support
+        # Measuring from among the vectors keeps the digits of columns such as timestamps.
+        centre = plane.project(support.points[:1])[0]
+        anchor = dense(scaling.apply((plane.origin + centre @ plane.directions)[None]))[0]
+        vectors, directions = scaling.apply(support.points), plane.directions / scaling.scale
+        if decision.kernel.name == "rbf":
+            units = _orthonormal(directions)
+            folded, stretch = _from_plane(vectors, anchor, units), directions @ units.T
+        else:
+            folded, stretch = vectors @ np.vstack([directions, anchor]).T, np.eye(2)
+        unscaled = Scaling(np.zeros(folded.shape[1]), np.ones(folded.shape[1]))
+        support = replace(support, points=np.ascontiguousarray(folded))
+        return cls(
+            replace(decision, scaling=unscaled, support=support), centre, stretch, checkpoint
+        )
+
+    @property
+    def n_classes(self) -> int:
+        return self.decision.scheme.n_classes
 
     def sample(self, places: Matrix) -> Samples:
         """Scores for two classes, and otherwise classes."""
@@ -35,96 +69,116 @@ class Surface:
 
     def sample_grid(self, xs: Vector, ys: Vector) -> Samples:
         """`sample` at every node, as (ys, xs)."""
-        if self.decision.kernel.name != "rbf" or len(self.axes) == 1:
-            places = np.empty((len(ys), len(xs), 2))
-            places[..., 0], places[..., 1] = xs, ys[:, None]
-            return self.sample(places.reshape(-1, 2)).reshape(len(ys), len(xs))
-        bands = []
-        for part in self.parts(len(ys), len(xs)):
-            scores = finite(
-                grid_scores(self.decision, self._pairs, self.axes, self.at, xs, ys[part])
-            )
-            bands.append(scores[:, 0] if self.n_classes == 2 else self.winners(scores))
-        return np.concatenate(bands).reshape(len(ys), len(xs))
+        is_upright = (
+            not self.stretch[0, 1] and abs(self.stretch[1, 0]) <= 1e-12 * self.stretch[1, 1]
+        )
+        if self.decision.kernel.name == "rbf" and is_upright and self.n_classes <= FEW_CLASSES:
+            step = max(1, 16 * _VALUES_IN_CACHE // (len(self.decision.biases) * len(xs)))
+            bands = [self._separably(xs, ys[at : at + step]) for at in range(0, len(ys), step)]
+            return np.concatenate(bands).reshape(len(ys), len(xs))
+        places = np.empty((len(ys), len(xs), 2))
+        places[..., 0], places[..., 1] = xs, ys[:, None]
+        return self.sample(places.reshape(-1, 2)).reshape(len(ys), len(xs))
 
     def scores(self, places: Matrix) -> Vector:
         """For two classes."""
-        return np.ascontiguousarray(self.pair_scores(places)[:, 0])
+        points = self._folded(places)
+        return self._in_parts(
+            lambda part: finite(self.decision.scores(points[part]))[:, 0], places, _VALUES_AT_ONCE
+        )
 
     def classes(self, places: Matrix) -> Indices:
-        parts = (self.pair_scores(places[part]) for part in self.parts(len(places)))
-        return np.concatenate([self.winners(scores) for scores in parts])
+        """For three or more classes."""
+        return self._in_parts(
+            lambda part: winners(self._ballot, self._values(places[part])), places
+        )
 
-    def lead(self, places: Matrix, classes: Indices, rivals: Indices) -> Vector:
-        """Positive where each place has its class of `classes`, and otherwise negative.
+    def lead(self, places: Matrix, codes: Indices, rivals: Indices) -> Vector:
+        """A function that turns positive where a class takes over from its rival."""
 
-        Any border of `classes` and `rivals` lies where a score of theirs, or the difference of
-        their totals, is zero. The least of those is the size, which is then smooth across it.
+        def of_part(part: slice) -> Vector:
+            return leads(self._ballot, self._values(places[part]), codes[part], rivals[part])
+
+        return self._in_parts(of_part, places)
+
+    def _in_parts(
+        self, function: Callable[[slice], Samples], places: Matrix, values: int = _VALUES_IN_CACHE
+    ) -> Samples:
+        step = max(16, values // len(self.decision.support.rows))
+
+        def of_part(start: int) -> Samples:
+            self.checkpoint(0)
+            return function(slice(start, start + step))
+
+        if len(places) <= step:
+            return np.ascontiguousarray(of_part(0))
+        return np.concatenate(cores.map(of_part, range(0, len(places), step)))
+
+    def _folded(self, places: Matrix) -> Matrix:
+        points = np.full(
+            (len(places), self.decision.n_features), self.decision.kernel.name == "poly", float
+        )
+        points[:, :2] = (places - self.centre) @ self.stretch
+        return points
+
+    def _values(self, places: Matrix) -> Any:
+        values: Any = self.decision.by_class[0].values(self._folded(places), np.arange(len(places)))
+        return finite(values) if self.decision.kernel.name == "poly" else values
+
+    def _separably(self, xs: Vector, ys: Vector) -> Samples:
+        """`sample` on a grid, as matrix products.
+
+        exp(−γ(dx² + dy² + rest²)) is a factor for x times a factor for y. So each support vector
+        takes an exponential for each line of the grid, not for each node.
         """
-        leads = np.empty(len(places))
-        for part in self.parts(len(places)):
-            scores = self.pair_scores(places[part])
-            totals = self.decision.scheme.class_scores(scores)
-            leads[part] = _leads(scores, totals, self._pairs, classes[part], rivals[part])
-        return leads
+        decision, support = self.decision, self.decision.support
+        vectors, gamma = dense(support.points), decision.kernel.gamma
+        nearness = np.exp(-gamma * squared_norms(vectors[:, 2:]))
 
-    def winners(self, pair_scores: Matrix) -> Indices:
-        return self.decision.scheme.labels(pair_scores)
+        def factors(lines: Vector, axis: int, which: Indices) -> Matrix:
+            folded = (lines - self.centre[axis]) * self.stretch[axis, axis]
+            exponents = -gamma * (folded[:, None] - vectors[which, axis]) ** 2
+            values = np.zeros(exponents.shape)
+            np.exp(exponents, out=values, where=exponents > _LEAST_EXPONENT)
+            return values
 
-    def parts(self, count: int, places_each: int = 1) -> list[slice]:
-        step = max(1, _SCORES_AT_ONCE // (len(self.decision.biases) * places_each))
-        return [slice(start, start + step) for start in range(0, count, step)]
-
-    def pair_scores(self, places: Matrix) -> Matrix:
-        points = np.empty((len(places), len(self.at)))
-        for feature, value in enumerate(self.at):
-            points[:, feature] = (
-                places[:, self.axes.index(feature)] if feature in self.axes else value
-            )
-        return finite(self.decision.scores(points))
+        scores = np.zeros((len(decision.biases), len(ys), len(xs)))
+        weights = (
+            dense(support.by_vector(support.coefficients, decision.scheme)) * nearness[:, None]
+        )
+        for code, problems in enumerate(decision.scheme.own_problems):
+            members = np.flatnonzero(support.codes == code)
+            for start in range(0, len(members), 1000):
+                self.checkpoint(0)
+                which = members[start : start + 1000]
+                along_x, along_y = factors(xs, 0, which), factors(ys, 1, which)
+                for other, problem in enumerate(problems):
+                    scores[problem] += (along_y * weights[which, other]) @ along_x.T
+        by_node = finite(scores.reshape(len(scores), -1).T + decision.biases)
+        return by_node[:, 0] if self.n_classes == 2 else decision.scheme.labels(by_node)
 
     @cached_property
-    def _pairs(self) -> IndexMatrix:
-        return self.decision.scheme.own_problems
+    def _ballot(self) -> Ballot:
+        return Ballot.of(self.decision)
 
 
-@compiled
-def _leads(
-    scores: Matrix, totals: Matrix, pairs: IndexMatrix, classes: Indices, rivals: Indices
-) -> Vector:
-    leads = np.empty(len(scores))
-    for row in range(len(scores)):
-        own, rival = classes[row], rivals[row]
-        size, winner = abs(totals[row, own] - totals[row, rival]), 0
-        for other in range(pairs.shape[1]):
-            size = min(
-                size, abs(scores[row, pairs[own, other]]), abs(scores[row, pairs[rival, other]])
-            )
-            if totals[row, other + 1] > totals[row, winner]:
-                winner = other + 1
-        leads[row] = size + _TINY if winner == own else -size - _TINY
-    return leads
+def _orthonormal(directions: Matrix) -> Matrix:
+    """Two unit vectors that span the directions; zero in place of one that adds nothing."""
+    units = np.zeros_like(directions)
+    for axis, direction in enumerate(directions):
+        new = direction - (units @ direction) @ units
+        if (largest := np.abs(new).max()) > 0:
+            units[axis] = new / largest / np.linalg.norm(new / largest)
+    return units
 
 
-def surface_over(plane: Plane, decision: KernelDecision, n_classes: int) -> Surface:
-    """The features that are held still are folded into one, so their number costs nothing.
-
-    A kernel sees them only through each support vector's distance from the plane (RBF), or its
-    dot product with the plane's fixed part (polynomial).
-    """
-    if decision.n_features <= 3:
-        return Surface(decision, n_classes, plane.axes, plane.at)
-    scaling, support, axes = decision.scaling, decision.support, plane.axes
-    vectors = np.delete(dense(scaling.apply(support.points)), axes, axis=1)
-    held = np.delete(dense(scaling.apply(plane.at[None]))[0], axes)
-    radial = decision.kernel.name == "rbf"
-    folded = np.linalg.norm(vectors - held, axis=1) if radial else vectors @ held
-    reduced = replace(
-        decision,
-        scaling=Scaling(np.append(scaling.offset[axes], 0), np.append(scaling.scale[axes], 1)),
-        support=replace(
-            support,
-            points=np.ascontiguousarray(np.column_stack([dense(support.points)[:, axes], folded])),
-        ),
-    )
-    return Surface(reduced, n_classes, [0, 1], np.array([0.0, 0.0, 0.0 if radial else 1.0]))
+def _from_plane(vectors: Points, anchor: Vector, units: Matrix) -> Matrix:
+    """Each vector's two coordinates along the plane, and its distance from it, if any has one."""
+    if isinstance(vectors, SparsePoints):
+        along = vectors @ units.T - anchor @ units.T
+        squares = squared_norms(vectors) - 2 * (vectors @ anchor) + anchor @ anchor
+        squares = np.maximum(squares - squared_norms(along), 0)
+    else:
+        along = (vectors - anchor) @ units.T
+        squares = squared_norms(vectors - anchor - along @ units)
+    return np.column_stack([along, np.sqrt(squares)]) if squares.any() else along

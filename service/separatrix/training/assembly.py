@@ -21,7 +21,7 @@ from separatrix.core.reports import (
     summed_steps,
 )
 from separatrix.core.scaling import ColumnStatistics
-from separatrix.core.support import Support
+from separatrix.core.support import SentCells, Support
 from separatrix.native.arrays import Indices, Mask, Matrix
 from separatrix.solvers.answers import BIAS, GAP, OBJECTIVE, Answers, Entries
 from separatrix.training.cautions import cautions
@@ -74,6 +74,7 @@ class Assembly:
             feature_names=dataset.feature_names,
             encoding=dataset.encoding,
             support=support,
+            cells=_sent_cells(dataset, support) if support else None,
             sketch=_sketch(dataset, self.prepared.columns),
             history=self._history(answers),
             training=training,
@@ -165,6 +166,14 @@ def _over(
 ) -> Any:
     values = [*(getattr(report, field) for report in reports), *screened]
     return None if None in values or not values else combine(values)
+
+
+def _sent_cells(dataset: Dataset, support: Support) -> SentCells | None:
+    if not (dataset.encoding and dataset.encoding.columns):
+        return None
+    sent_rows, ids = dataset.sent_rows, dataset.ids
+    rows = support.rows if sent_rows is None else np.searchsorted(sent_rows, support.rows)
+    return SentCells(ids and [ids[row] for row in rows.tolist()], dataset.cells_of(rows))
 
 
 def _sketch(dataset: Dataset, columns: ColumnStatistics) -> Sketch:

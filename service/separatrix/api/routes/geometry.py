@@ -1,6 +1,6 @@
 """Routes that show what a model has learnt."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
@@ -9,8 +9,9 @@ from separatrix.api.http.queries import OffsetPaging, Parameters
 from separatrix.api.http.replies import json_reply, model_json
 from separatrix.api.openapi import BINARY
 from separatrix.api.routes import listings, weights
-from separatrix.geometry.boundary import Boundary, View, boundary
-from separatrix.geometry.plot import PlotFormat, plot
+from separatrix.geometry.boundary import Boundary, boundary
+from separatrix.geometry.scene import scene_of
+from separatrix.geometry.view import PlaneChoice, View
 
 router = APIRouter(prefix="/v1/models/{id}", tags=["Geometry"])
 
@@ -26,8 +27,12 @@ class ViewParameters(View, Parameters):
         return _CELLS_A_SAMPLE * self.resolution**2
 
 
+class SampleParameters(PlaneChoice, Parameters):
+    pass
+
+
 class PlotParameters(ViewParameters):
-    format: PlotFormat = "svg"
+    format: Literal["svg", "png"] = "svg"
 
 
 @router.get("/boundary", response_model=Boundary)
@@ -36,7 +41,8 @@ async def get_boundary(
 ) -> Response:
     """The decision boundary, the margins and each class's region, clipped to a window."""
     return await work.run(
-        lambda: json_reply(boundary(stored.model, view, work.limits)), cells=view.cells
+        lambda: json_reply(boundary(stored.model, view, work.limits, work.checkpoint)),
+        cells=view.cells,
     )
 
 
@@ -52,12 +58,11 @@ async def list_weights(
 
 @router.get("/support-vectors", response_model=listings.SupportVectorPage, responses={409: {}})
 async def list_support_vectors(
-    stored: NamedModel, paging: Annotated[OffsetPaging, Query()], work: OwnWork
+    stored: NamedModel, asked: Annotated[listings.SupportParameters, Query()], work: OwnWork
 ) -> Response:
-    """An SVM's support vectors by row index, with their multipliers and roles."""
-    return await model_json(
-        work, stored, lambda model: listings.support_vectors(model, paging.rows)
-    )
+    """An SVM's support vectors, with their multipliers and roles, by row index or by slack."""
+    choice = asked.rows, asked.role, asked.order == "slack"
+    return await model_json(work, stored, lambda model: listings.support_vectors(model, *choice))
 
 
 @router.get("/history", response_model=listings.HistoryPage, responses={409: {}})
@@ -69,9 +74,13 @@ async def get_history(
 
 
 @router.get("/sample", response_model=listings.Sample)
-async def get_sample(stored: NamedModel, work: OwnWork) -> Response:
-    """The bounded sample of its training rows that a model keeps."""
-    return await model_json(work, stored, listings.sample)
+async def get_sample(
+    stored: NamedModel, choice: Annotated[SampleParameters, Query()], work: OwnWork
+) -> Response:
+    """The bounded sample of its training rows that a model keeps, placed in a view."""
+    return await work.run(
+        lambda: json_reply(listings.sample(scene_of(stored.model, choice, work.checkpoint)))
+    )
 
 
 @router.get(
@@ -83,5 +92,11 @@ async def plot_model(
     stored: NamedModel, view: Annotated[PlotParameters, Query()], work: OwnWork
 ) -> Response:
     """A picture of the regions, the margins, the support vectors and a sample of the rows."""
-    picture = await work.run(plot, stored.model, view, view.format, work.limits, cells=view.cells)
+
+    def draw() -> bytes:
+        from separatrix.geometry.plot import plot  # matplotlib is slow to load, and seldom needed
+
+        return plot(stored.model, view, view.format, work.limits, work.checkpoint)
+
+    picture = await work.run(draw, cells=view.cells)
     return Response(picture, headers=_INERT, media_type=_PICTURES[view.format])

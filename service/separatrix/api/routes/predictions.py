@@ -1,27 +1,27 @@
 """Routes that apply a model to rows."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
-from fastapi import APIRouter, Depends, Request, Response
-from numpy.typing import NDArray
-from pydantic import Field, GetPydanticSchema
+from fastapi import APIRouter, Depends, Header, Request, Response
+from pydantic import Field
 from starlette.routing import Route
-from typing_extensions import TypedDict
 
 from separatrix.api.dependencies import NamedModel, OwnWork, Upload, named_model
 from separatrix.api.http.queries import Parameters, take_parameters
 from separatrix.api.http.replies import json_reply
 from separatrix.api.request_schemas import LABELLED_ROWS, new_rows
+from separatrix.api.routes.prediction_json import Predictions, explanations, predictions
+from separatrix.api.routes.prediction_table import table_reply, wants_table
 from separatrix.api.services import work
-from separatrix.core.dataset import Label
 from separatrix.core.decision import KernelDecision
 from separatrix.core.model import Model, Prediction
 from separatrix.core.points import Points
+from separatrix.errors import InvalidSetting
+from separatrix.geometry.scene import scene_of
+from separatrix.geometry.view import PlaneChoice
 from separatrix.jobs.work import Work
-from separatrix.native.arrays import Indices, Matrix, Vector
-from separatrix.readers.reading import Body, read_labelled, read_points
-from separatrix.serialising import long_array, long_list
+from separatrix.readers.reading import Body, read_labelled, read_query
+from separatrix.readers.request import QueryRows
 from separatrix.training.evaluation import Evaluation, evaluate
 
 router = APIRouter(tags=["Predictions"])
@@ -32,38 +32,25 @@ _INLINE_BYTES = 256 * 2**10
 _INLINE_NANOSECONDS = 3e6
 _INLINE_MEDIA_TYPES = ("application/json", "application/x-npy")
 
+_CELLS_A_PART = 10
+"""A part of an explanation takes about as much room as so many numbers."""
+
 _PREDICT = "/v1/models/{id}/predict"
 
-VectorField = Annotated[Vector, GetPydanticSchema(lambda _, schema: schema(list[float]))]
-MatrixField = Annotated[Matrix, GetPydanticSchema(lambda _, schema: schema(list[list[float]]))]
 
-
-class PredictionParameters(Parameters):
+class PredictionParameters(PlaneChoice, Parameters):
     top_k: int | None = Field(
         None, ge=1, description="Give each row's best classes as `top`, in place of all its scores."
     )
+    explain: int | None = Field(
+        None, ge=1, le=1000, description="Split each row's score into so many parts, and the rest."
+    )
+    places: bool = Field(
+        False, description="Give each row's place in the view that `axes` and `classes` choose."
+    )
 
 
-class RankedClass(TypedDict):
-    label: Label
-    score: float
-    probability: float | None
-
-
-class Predictions(TypedDict):
-    """With two classes `scores` is f(x), and a positive one means the second class. With more it
-    has a number for each class, and the label is the largest. `distances` are signed, in your
-    units, for a two-class linear model. `probabilities` need `probability` at training. With
-    `top_k`, `top` replaces `scores` and `probabilities`. A preview has no `model_id`.
-    """
-
-    model_id: str | None
-    labels: list[Label]
-    scores: VectorField | MatrixField | None
-    distances: VectorField | None
-    probabilities: MatrixField | None
-    top: list[list[RankedClass]] | None
-    warnings: list[str]
+_NOTHING_ASKED = PredictionParameters()
 
 
 class EvaluationReport(Evaluation):
@@ -74,34 +61,77 @@ class EvaluationReport(Evaluation):
 _NEW_ROWS = new_rows(PredictionParameters)
 
 
-@router.post(_PREDICT, response_model=Predictions)
+@router.post(
+    _PREDICT,
+    response_model=Predictions,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+)
 async def predict(
-    stored: NamedModel, upload: Annotated[Upload, Depends(_NEW_ROWS)], work: OwnWork
+    stored: NamedModel,
+    upload: Annotated[Upload, Depends(_NEW_ROWS)],
+    work: OwnWork,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """Classify rows."""
-    model, (body, query) = stored.model, upload
-    top_k = take_parameters(query, PredictionParameters).top_k if query else None
+    """Classify rows. With `Accept: text/csv` the reply is a table."""
+    model, (body, query), as_table = stored.model, upload, wants_table(accept)
+    asked = _take_asked(query, as_table) if query else _NOTHING_ASKED
 
-    def read() -> tuple[Points, list[str]]:
+    def read() -> tuple[QueryRows, list[str]]:
         warnings: list[str] = []
-        return read_points(body, query, model, work.limits, warnings.append), warnings
+        return read_query(body, query, model, work.limits, warnings.append), warnings
 
-    def reply(points: Points, warnings: list[str]) -> Response:
-        prediction = checked_prediction(model, points, work, top_k)
-        return json_reply(predictions(model, prediction, stored.id, warnings))
+    def reply(rows: QueryRows, warnings: list[str]) -> Response:
+        prediction, places = checked_prediction(model, rows.points, work, asked.top_k), None
+        if asked.places:
+            places = scene_of(model, asked, work.checkpoint).plane.project(
+                model.narrow(rows.points)
+            )
+        if as_table:
+            ids = None if rows.ids is None else (_id_name(model, query), rows.ids)
+            return table_reply(model, prediction, stored.id, warnings, ids, places)
+        result = predictions(model, prediction, stored.id, warnings, rows.ids, places)
+        if asked.explain:
+            parts = len(rows.points) * asked.explain
+            work.limits.check_cells(
+                _CELLS_A_PART * parts, f"cells to explain ({_CELLS_A_PART} a part)"
+            )
+            result["explanations"] = explanations(
+                model, rows.points, asked.explain, work.checkpoint
+            )
+        return json_reply(result)
 
-    if not _is_quick_to_read(body):
+    if as_table or asked.explain or asked.places or not _is_quick_to_read(body):
         return await work.run(lambda: reply(*read()))
-    points, warnings = read()
-    if is_cheap(model, len(points), top_k):
-        return reply(points, warnings)
-    return await work.run(reply, points, warnings)
+    rows, warnings = read()
+    if is_cheap(model, len(rows.points), asked.top_k):
+        return reply(rows, warnings)
+    return await work.run(reply, rows, warnings)
+
+
+def _id_name(model: Model, query: dict[str, str]) -> str:
+    own = model.encoding.id_column if model.encoding else None
+    return query.get("id_column") or (own.name if own else "id")
+
+
+def _take_asked(query: dict[str, str], as_table: bool) -> PredictionParameters:
+    asked = take_parameters(query, PredictionParameters)
+    if asked.explain and as_table:
+        raise InvalidSetting(
+            "explain does not apply to a CSV reply. Ask for JSON, or leave it out."
+        )
+    for name in PlaneChoice.model_fields:
+        if getattr(asked, name) is not None and not asked.places:
+            raise InvalidSetting(
+                f"{name} applies only with places=true. Add that, or leave it out."
+            )
+    return asked
 
 
 async def _predict_directly(request: Request) -> Response:
     """Call `predict` with its dependencies. See `app._with_direct_routes`."""
     stored = await named_model(request, request.path_params["id"])
-    return await predict(stored, await _NEW_ROWS(request), work(request))
+    upload, accept = await _NEW_ROWS(request), request.headers.get("accept", "")
+    return await predict(stored, upload, work(request), accept)
 
 
 DIRECT = Route(_PREDICT, _predict_directly, methods=["POST"])
@@ -152,36 +182,3 @@ def checked_prediction(
         len(points) * columns, "scores to give (rows × classes, or rows × top_k)"
     )
     return model.predict(points, work.checkpoint, top_k)
-
-
-def predictions(
-    model: Model, prediction: Prediction, model_id: str | None, warnings: list[str]
-) -> Predictions:
-    labels, ranked = np.array(model.classes, object), prediction.ranked
-    return {
-        "model_id": model_id,
-        "labels": long_array(labels[prediction.codes]),
-        "scores": long_array(prediction.scores) if ranked is None else None,
-        "distances": long_array(prediction.distances),
-        "probabilities": long_array(prediction.probabilities) if ranked is None else None,
-        "top": None if ranked is None else _top(labels, prediction, ranked),
-        "warnings": warnings,
-    }
-
-
-def _top(labels: NDArray[Any], prediction: Prediction, ranked: Indices) -> Any:
-    probabilities = prediction.probabilities
-    if probabilities is None:
-        probabilities = np.broadcast_to(np.array(None), ranked.shape)
-
-    def rows(part: slice) -> list[list[RankedClass]]:
-        columns = labels[ranked[part]], prediction.scores[part], probabilities[part]
-        return [
-            [
-                {"label": label, "score": score, "probability": probability}
-                for label, score, probability in zip(*row, strict=True)
-            ]
-            for row in zip(*(column.tolist() for column in columns), strict=True)
-        ]
-
-    return long_list(range(len(ranked)), 6 * ranked.shape[1], rows)

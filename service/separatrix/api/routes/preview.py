@@ -13,10 +13,14 @@ from separatrix.api.request_schemas import TABLE, training_rows
 from separatrix.api.routes import listings
 from separatrix.api.routes.descriptions import PreviewModel, details
 from separatrix.api.routes.geometry import ViewParameters
-from separatrix.api.routes.predictions import Predictions, checked_prediction, predictions
+from separatrix.api.routes.prediction_json import Predictions, predictions
+from separatrix.api.routes.predictions import checked_prediction
 from separatrix.core.model import Model
 from separatrix.core.points import Points
-from separatrix.geometry.boundary import Boundary, View, boundary
+from separatrix.geometry.boundary import Boundary, boundary
+from separatrix.geometry.scene import check_choice
+from separatrix.geometry.view import PlaneChoice, View
+from separatrix.geometry.window import check_ranges
 from separatrix.jobs.fits import Fit
 from separatrix.jobs.work import Work
 from separatrix.readers.reading import describe_columns
@@ -53,7 +57,12 @@ async def preview_model(
     """Train a model and describe it with its boundary, without storing it."""
     view, fit = take_parameters(upload.settings, PreviewParameters), Fit(TrainingRequest(*upload))
     work.limits.check("max_resolution", view.resolution, "samples along an axis (resolution)")
-    to_predict = (await fit.read(work))[0].points if view.predictions else None
+    check_ranges(view)
+    to_predict = None
+    if view.predictions or view.model_fields_set.intersection(PlaneChoice.model_fields):
+        dataset, _ = await fit.read(work)
+        await work.run(check_choice, view, dataset)
+        to_predict = dataset.points if view.predictions else None
     model = await services.trainer.train(work, fit)
     return await work.run(_frame, model, view, to_predict, work, cells=view.cells)
 
@@ -67,7 +76,7 @@ async def list_columns(upload: Annotated[Upload, Depends(TABLE)], work: OwnWork)
 def _frame(model: Model, view: View, to_predict: Points | None, work: Work) -> Response:
     frame: Preview = {
         "model": {"id": None, "created_at": None, **details(model)},
-        "boundary": boundary(model, view, work.limits),
+        "boundary": boundary(model, view, work.limits, work.checkpoint),
         "support_vectors": None,
         "history": listings.history(model, slice(None)) if model.history else None,
         "predictions": None,
