@@ -39,7 +39,8 @@ def test_a_table_with_text_and_gaps_survives_export(client, data_dir):
         first, second = (
             client.post(f"{at}/{route}", content=table, headers=CSV) for at in (path, copy_path)
         )
-        assert (first.status_code, first.content) == (200, second.content)
+        assert first.status_code == 200
+        assert first.json() == second.json() | {"model_id": model["id"]}
     for route in ("support-vectors", "boundary", "export"):
         first, second = (client.get(f"{at}/{route}") for at in (path, copy_path))
         assert (first.status_code, first.content) == (200, second.content)
@@ -70,6 +71,6 @@ def test_evaluate_counts_unseen_labels(client):
 
 
 def test_a_newer_document_is_refused(client):
-    reply = client.post("/v1/models/import", json={"format": "separatrix-model", "version": 2})
+    reply = client.post("/v1/models/import", json={"format": "separatrix-model", "version": 3})
     assert reply.status_code == 422
     assert (reply.json()["code"], reply.json()["field"]) == ("invalid_document", "version")

@@ -14,15 +14,17 @@ from separatrix.api.routes.prediction_json import Predictions, explanations, pre
 from separatrix.api.routes.prediction_table import table_reply, wants_table
 from separatrix.api.services import work
 from separatrix.core.decision import KernelDecision
+from separatrix.core.evaluation import Evaluation
 from separatrix.core.model import Model, Prediction
 from separatrix.core.points import Points
 from separatrix.errors import InvalidSetting
 from separatrix.geometry.scene import scene_of
 from separatrix.geometry.view import PlaneChoice
 from separatrix.jobs.work import Work
+from separatrix.readers.media import is_packed
 from separatrix.readers.reading import Body, read_labelled, read_query
 from separatrix.readers.request import QueryRows
-from separatrix.training.evaluation import Evaluation, evaluate
+from separatrix.training.evaluation import evaluate
 
 router = APIRouter(tags=["Predictions"])
 
@@ -148,14 +150,18 @@ async def evaluate_model(
         warnings: list[str] = []
         dataset = read_labelled(body, query, model, work.limits, warnings.append)
         work.limits.check_cells(len(dataset.points) * len(model.classes), "scores (rows × classes)")
-        evaluation = evaluate(model, dataset)
+        evaluation = evaluate(model, dataset, work.checkpoint)
         return json_reply(dict(evaluation, model_id=stored.id, warnings=warnings))
 
     return await work.run(report)
 
 
 def _is_quick_to_read(body: Body) -> bool:
-    if len(body.content) > _INLINE_BYTES or body.media_type not in _INLINE_MEDIA_TYPES:
+    if (
+        len(body.content) > _INLINE_BYTES
+        or body.media_type not in _INLINE_MEDIA_TYPES
+        or is_packed(body)
+    ):
         return False
     # Records are read as a table, which loads Polars. A wrong guess here costs only time.
     return b'"records"' not in bytes(body.content[:256])
