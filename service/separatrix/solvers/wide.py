@@ -13,29 +13,34 @@ from dataclasses import replace
 
 import numpy as np
 
+from separatrix.core.flat import FlatPoints
 from separatrix.core.points import Points, SparsePoints
 from separatrix.core.progress import Checkpoint
 from separatrix.core.reports import Step
 from separatrix.native import lanes
-from separatrix.native.arrays import Matrix, MatrixOut, Offsets, Vector
+from separatrix.native.arrays import Indices, Matrix, MatrixOut, Offsets, Vector
 from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
 from separatrix.solvers.certificate import CONVERGED_GAP, Certified, certify
 from separatrix.solvers.descent import Descent
 from separatrix.solvers.problem import Problem
+from separatrix.solvers.working_set import WorkingSet
 
 _LINE = lanes.LINE_BYTES // 8
 _DENSE_GROUP = 40
 _MOST_ROUNDS = 40
-_MOST_EPOCHS = 1000
-_FIRST_GOAL = 0.1
+_FIRST_GOAL = 0.5
+_CUT = 0.1
+"""A rough round's goal, as a share of the worst violation among the rows that it adds."""
 _FEWEST_ADDED = 64
-_OTHERS = 3
-_GROW = 2
-_CUT = 0.03
-_NEAR = 0.05
-_MOST_VIOLATION = 1e-5
-"""The gap hardly sees a row of tiny weight, so that row's own margin must be right too."""
+_FIRST_OTHERS = 3
+"""At first, so many rows of the larger side for each of the smaller."""
+_GROWTH = 2
+"""Later, at most so many added rows for each support vector."""
+_FEW_INSIDE = 0.25
+"""With a smaller share of that room needed, the next round aims to be the last."""
+_MOST_VIOLATION = 2e-6
+"""The gap hardly sees a row of tiny weight, so each row's own margin must be right too."""
 
 
 def group_size(points: Points) -> int:
@@ -50,11 +55,11 @@ def screen_wide(
     checkpoints: Sequence[Checkpoint],
 ) -> list["Screened"]:
     """Bring what it can to the certificate, or to the KKT `tolerance`, from the starting alphas."""
+    points = FlatPoints.of(problems[0].points)
     each = zip(problems, starts, checkpoints, strict=True)
-    going = screened = [Screened(*parts, tolerance) for parts in each]
+    going = screened = [Screened(points, *parts, tolerance) for parts in each]
     while going:
-        planes = np.array(cores.map(Screened.descend, going))
-        sums = _products(problems[0].points, planes)
+        sums = _products(points, np.array(cores.map(Screened.advance, going)))
         going = [one for one, own in zip(going, sums, strict=True) if one.judge(own)]
     return screened
 
@@ -63,97 +68,130 @@ class Screened:
     """One problem on its way to the certificate."""
 
     answer: Certified
-    is_solved: bool
+    is_solved = False
 
     def __init__(
         self,
+        points: FlatPoints,
         problem: Problem,
         alphas: Vector | None,
         checkpoint: Checkpoint,
         tolerance: float | None,
     ) -> None:
-        self._problem, self._checkpoint, self._tolerance = problem, checkpoint, tolerance
-        self._last_goal = tolerance / 2 if tolerance else CONVERGED_GAP
+        self._points, self._problem, self._checkpoint = points, problem, checkpoint
+        self._tolerance = tolerance
+        self._goal, self._last_goal = _FIRST_GOAL, (tolerance or _MOST_VIOLATION) / 2
+        self._gap_goal = 1.0 if tolerance else CONVERGED_GAP
         self._bias = self._share = 0.0
-        self._rounds = self._visits = self._most_rows = 0
-        signs = problem.signs
-        chosen = signs == (1 if signs.sum() < 0 else -1)  # the smaller side
-        others = np.flatnonzero(~chosen)
-        wanted = max(_OTHERS * (len(signs) - len(others)), _FEWEST_ADDED)
-        chosen[others[:: max(1, len(others) // wanted)]] = True
-        self._rows = np.flatnonzero(chosen if alphas is None else chosen | (alphas > 0))
-        self._beta = np.zeros(len(self._rows)) if alphas is None else (signs * alphas)[self._rows]
-        self._goal = self._last_goal if len(self._rows) == len(signs) else _FIRST_GOAL
+        self._rounds = self._certificates = self._visits = self._most_rows = 0
+        self._rows = np.empty(0, np.int64) if alphas is None else np.flatnonzero(alphas)
+        self._alphas = np.empty(0) if alphas is None else alphas[self._rows]
+        side = 1 if problem.signs.sum() < 0 else -1
+        self._fewer = np.flatnonzero(problem.signs == side)
+        self._room = max(_FIRST_OTHERS * len(self._fewer), _FEWEST_ADDED)
+        if self._room + len(self._fewer) >= len(problem.signs):
+            self._take(np.arange(len(problem.signs)))
 
     @property
     def steps(self) -> list[Step]:
-        return [
-            Step("coordinate_descent", self._most_rows, math.ceil(self._visits / self._most_rows)),
-            Step("certificate", len(self._problem.signs), self._rounds),
-        ]
+        passes = math.ceil(self._visits / self._most_rows)
+        certificates = Step("certificate", len(self._problem.signs), self._certificates)
+        return [Step("coordinate_descent", self._most_rows, passes), certificates]
 
-    def descend(self) -> Vector:
-        """Solve the working set to this round's goal, and give w."""
-        problem, rows = self._problem, self._rows
+    def advance(self) -> Vector:
+        """Solve the working set to this round's goal, and give (w, 0)."""
+        signs, rows = self._problem.signs, self._rows
+        if not self._most_rows:  # no set is chosen yet: point from a sample's mean to that side's
+            sample = np.arange(0, len(signs), len(signs) // _FEWEST_ADDED)
+            means = (self._points.combine(some, np.full(len(some), 1 / len(some))) for some in (self._fewer, sample))
+            return np.subtract(*means)
         with np.errstate(all="ignore"):
-            descent = Descent(problem.points, rows, problem.signs[rows], problem.costs[rows])
-            self._weights, self._reached = descent.run(
-                self._beta, self._bias, self._goal, _MOST_EPOCHS * len(rows), self._report
-            )
+            working_set = WorkingSet.of(self._points, rows, signs, self._problem.costs)
+            descent = Descent(working_set, self._alphas, self._bias, self._report)
+            gap_goal = self._gap_goal if self._is_last else math.inf
+            self._is_stuck = not descent.run(self._goal, gap_goal)
+            self._bias, self._unsettled = descent.bias, descent.violation
         self._rounds, self._visits = self._rounds + 1, self._visits + descent.visits
-        self._most_rows = max(self._most_rows, len(rows))
-        return self._weights
+        self._plane = self._points.combine(rows, signs[rows] * self._alphas)
+        self._plane[-1] = 0
+        return self._plane
 
     def judge(self, sums: Vector) -> bool:
-        """Certify, given each row's w·x. Says whether to go on, with a new working set."""
-        alphas = np.zeros(len(sums))
-        alphas[self._rows] = np.abs(self._beta)
-        answer = certify(self._problem, alphas, sums, float(self._weights @ self._weights))
-        near_enough = answer.violations.max() <= (self._tolerance or _MOST_VIOLATION)
-        self.is_solved = near_enough and answer.gap <= (1 if self._tolerance else CONVERGED_GAP)
-        if self.is_solved or not self._reached or self._rounds >= _MOST_ROUNDS:
-            self.answer = replace(answer, weights=self._weights)
-            return False
-        self._bias = answer.bias
-        self._choose(alphas, answer.violations)
+        """Certify, or choose the next working set, from each row's w·x. Says whether to go on."""
+        if not self._most_rows:
+            sums[self._fewer] = sums[self._rows] = np.inf
+            self._take(_largest(sums, len(np.union1d(self._fewer, self._rows)) + self._room))
+            return True
+        gives_up = self._is_stuck or self._rounds >= _MOST_ROUNDS
+        if self._is_last or gives_up:
+            self._certify(sums)
+            if self.is_solved or gives_up:
+                return False
+        self._choose(1 - self._problem.signs * (sums + self._bias))
         return True
 
-    def _choose(self, alphas: Vector, violations: Vector) -> None:
-        support = self._rows[self._beta != 0]
-        violations[support] = -np.inf
-        worst = max(violations.max(), 0)
-        added = np.flatnonzero(violations > -_NEAR - worst / 2)
-        room = max(int(_GROW * len(support)), _FEWEST_ADDED)
-        few_are_wrong = np.count_nonzero(violations[added] > 0) < room / 4
-        if len(added) > room:
-            added = added[np.argpartition(-violations[added], room)[:room]]
-        self._rows = rows = np.sort(np.concatenate([support, added]))
-        self._beta = self._problem.signs[rows] * alphas[rows]
-        if worst < self._goal <= self._last_goal:
-            self._last_goal /= 4
-        self._goal = max(0 if few_are_wrong else _CUT * min(worst, 1), self._last_goal)
+    @property
+    def _is_last(self) -> bool:
+        return self._goal <= self._last_goal
+
+    def _certify(self, sums: Vector) -> None:
+        alphas, weights = np.zeros(len(sums)), self._plane[:-1]
+        alphas[self._rows] = self._alphas
+        answer = certify(self._problem, alphas, sums, float(weights @ weights))
+        is_near = answer.violations.max() <= (self._tolerance or _MOST_VIOLATION)
+        self.is_solved = is_near and answer.gap <= (1 if self._tolerance else CONVERGED_GAP)
+        self.answer, self._certificates = replace(answer, weights=weights), self._certificates + 1
+
+    def _choose(self, shortfalls: Vector) -> None:
+        """Keep the support vectors, and add the rows inside the margin or likely to come there."""
+        support = self._rows[self._alphas > 0]
+        shortfalls[support] = -np.inf
+        worst, room = shortfalls.max(), max(_GROWTH * len(support), _FEWEST_ADDED)
+        near = np.flatnonzero(shortfalls > -max(worst, self._unsettled))
+        few_are_inside = np.count_nonzero(shortfalls[near] > 0) < room * _FEW_INSIDE
+        if self._is_last and not worst > self._goal:  # the set was right, but not exact enough
+            self._last_goal, self._gap_goal = self._last_goal / 2, self._gap_goal / 4
+        self._goal = max(0 if few_are_inside else _CUT * min(worst, 1), self._last_goal)
+        self._take(np.sort(np.append(support, near[_largest(shortfalls[near], room)])))
+
+    def _take(self, rows: Indices) -> None:
+        """Make these the working set. They rise, and the support vectors are among them."""
+        used = self._alphas > 0
+        alphas = np.zeros(len(rows))
+        alphas[np.searchsorted(rows, self._rows[used])] = self._alphas[used]
+        self._rows, self._alphas, self._most_rows = rows, alphas, max(self._most_rows, len(rows))
 
     def _report(self, violation: float) -> None:
         """Each tenfold fall in the violation takes about as long as the last."""
-        if violation > 0:
-            self._share = min(max(self._share, math.log(violation / 2, self._last_goal / 2)), 1)
+        if 0 < violation < 1:
+            self._share = min(max(self._share, math.log(violation, self._last_goal)), 1)
         self._checkpoint(self._share)
 
 
-def _products(points: Points, planes: Matrix) -> Matrix:
-    """w·x as (planes, rows)."""
-    sums = np.empty((len(planes), len(points)))
-    if not isinstance(points, SparsePoints):
-        cost = points.shape[1] * (len(planes) + 8) / 30
-        cores.split(lambda at: np.matmul(planes, points[at].T, out=sums[:, at]), len(points), cost)
-    elif len(planes) == 1:
-        sums[0] = points @ planes[0]
-    else:
-        lines = _interleaved(planes)
+def _largest(values: Vector, count: int) -> Indices:
+    """Where the largest values are, in rising order."""
+    if count >= len(values):
+        return np.arange(len(values))
+    return np.sort(np.argpartition(values, -count)[-count:])
+
+
+def _products(points: FlatPoints, planes: Matrix) -> Matrix:
+    """w·x as (planes, rows), for planes whose last number is 0."""
+    if not len(points.starts):
+        matrix, weights = points.values.reshape(-1, points.width), planes[:, :-1]
+        sums, cost = np.empty((len(planes), len(matrix))), points.width * (len(planes) + 8) / 30
+        cores.split(lambda at: np.matmul(weights, matrix[at].T, out=sums[:, at]), len(matrix), cost)
+        return sums
+    count = len(points.starts) - 1
+    if len(planes) == 1:
+        return points.scores(np.arange(count), planes[0], np.ones(count))[None]
+    sums = np.empty((len(planes), count))
+    for first in range(0, len(planes), _LINE):
+        lines, part = _interleaved(planes[first : first + _LINE]), sums[first : first + _LINE]
         cores.split(
-            lambda at: _line_products(*points.arrays, lines, at.start, at.stop, sums),
-            len(points),
-            len(points.values) / len(points),
+            lambda at: _line_products(*points[:3], lines, at.start, at.stop, part),
+            count,
+            len(points.values) / count,
         )
     return sums
 
