@@ -13,6 +13,7 @@ import numpy as np
 from separatrix.core.flat import add
 from separatrix.native.arrays import Vector, VectorOut
 from separatrix.native.compiled import compiled, inlined
+from separatrix.solvers.certificate import ROUND_OFF
 from separatrix.solvers.working_set import WorkingSet, shortfall_of
 
 _FULL_PASS = 8
@@ -132,8 +133,8 @@ def conjugate_steps(
             room = costs[row] - alphas[row] if shortfall > 0 else alphas[row]
             violation = max(violation, abs(shortfall) if room > 0 else 0.0)
             gap, total = gap + room * abs(shortfall), total + alphas[row]
-        # The objective is at least Σα/2. With a huge C, the certificate stretches f instead.
-        is_met = violation <= goal and (gap <= gap_goal * total / 2 or violation < gap_goal / 3)
+        is_close = gap <= gap_goal * total / 2  # the objective is at least Σα/2
+        is_met = violation <= goal and (is_close or violation < ROUND_OFF)
         if is_met and reach == np.inf:
             return True, bias, violation, step, visits
         kept = max(size - overlap, 0.0) / last if last else 0.0

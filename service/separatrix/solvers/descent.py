@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from separatrix.core.flat import FlatPoints, add
+from separatrix.core.flat import add
 from separatrix.native.arrays import IndicesOut, Vector, VectorOut
 from separatrix.native.compiled import compiled
 from separatrix.solvers.conjugate import Path, conjugate_steps

@@ -10,6 +10,7 @@ The problems advance in rounds, so that one matrix product scores every row for 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -103,7 +104,10 @@ class Screened:
         signs, rows = self._problem.signs, self._rows
         if not self._most_rows:  # no set is chosen yet: point from a sample's mean to that side's
             sample = np.arange(0, len(signs), len(signs) // _FEWEST_ADDED)
-            means = (self._points.combine(some, np.full(len(some), 1 / len(some))) for some in (self._fewer, sample))
+            means = (
+                self._points.combine(some, np.full(len(some), 1 / len(some)))
+                for some in (self._fewer, sample)
+            )
             return np.subtract(*means)
         with np.errstate(all="ignore"):
             working_set = WorkingSet.of(self._points, rows, signs, self._problem.costs)
@@ -188,12 +192,12 @@ def _products(points: FlatPoints, planes: Matrix) -> Matrix:
     sums = np.empty((len(planes), count))
     for first in range(0, len(planes), _LINE):
         lines, part = _interleaved(planes[first : first + _LINE]), sums[first : first + _LINE]
-        cores.split(
-            lambda at: _line_products(*points[:3], lines, at.start, at.stop, part),
-            count,
-            len(points.values) / count,
-        )
+        cores.split(partial(_fill, points, lines, part), count, len(points.values) / count)
     return sums
+
+
+def _fill(points: FlatPoints, lines: Vector, sums: Matrix, rows: slice) -> None:
+    _line_products(points.values, points.columns, points.starts, lines, rows.start, rows.stop, sums)
 
 
 @compiled
