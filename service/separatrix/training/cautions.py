@@ -9,6 +9,7 @@ from separatrix.core.decision import LinearDecision
 from separatrix.core.model import Model
 from separatrix.core.spec import remedies
 from separatrix.solvers.certificate import CONVERGED_GAP
+from separatrix.training.preparation import is_left_uncentred
 
 _LARGE_CLASS = 10
 _WHY_NOT_CONVERGED = {
@@ -32,9 +33,11 @@ def cautions(model: Model, dataset: Dataset) -> Iterator[str]:
         yield f"The history holds {len(history.rows):,} of the {training.updates:,} updates."
     decision = model.decision
     if model.support and isinstance(decision, LinearDecision) and not decision.weights.any():
+        yield "The best weights are all zero, so every point gets the same class."
+    if is_left_uncentred(dataset, model.spec):
         yield (
-            "The best weights are all zero, so every point gets the same class. If one class is "
-            "rare, set class_weight to 'balanced'; otherwise try the rbf kernel."
+            "The columns were scaled but not centred, since these sparse points are too large to "
+            "fill in their zeros."
         )
     yield from _stray_labels(dataset)
 

@@ -62,6 +62,25 @@ def refuse_if_too_large(dataset: Dataset, spec: Spec, limits: Limits) -> None:
         )
 
 
+def is_left_uncentred(dataset: Dataset, spec: Spec) -> bool:
+    """Whether a stated scaling only divides the columns, and that makes it another model."""
+    is_sparse, shifts = (
+        isinstance(dataset.points, SparsePoints),
+        spec.scaling in ("standard", "range"),
+    )
+    return is_sparse and shifts and not _shift_is_free(spec) and _is_too_large_to_centre(dataset)
+
+
+def _shift_is_free(spec: Spec) -> bool:
+    """Whether moving all the points changes only the bias."""
+    return isinstance(spec, SvmSpec) and spec.kernel != "poly"
+
+
+def _is_too_large_to_centre(dataset: Dataset) -> bool:
+    cells = len(dataset.points) * dataset.n_features
+    return cells > _MOST_CENTRED_CELLS or dataset.n_features > _MOST_CENTRED_FEATURES
+
+
 def _has_kernel(spec: Spec) -> bool:
     return isinstance(spec, SvmSpec) and spec.kernel in ("rbf", "poly")
 
@@ -80,12 +99,10 @@ class Preparation:
         self.scheme = scheme_of(multiclass, len(dataset.classes))
         self.spec = spec = spec.model_copy(update={"scaling": method, "multiclass": multiclass})
         """With every default written out."""
-        shift_is_free = isinstance(spec, SvmSpec) and spec.kernel != "poly"  # b absorbs it
-        if isinstance(dataset.points, SparsePoints):
-            cells = len(dataset.points) * self.n_features
-            fits = cells <= _MOST_CENTRED_CELLS and self.n_features <= _MOST_CENTRED_FEATURES
-            if shift_is_free or not fits:
-                self.scaling = self.columns.keeping_zeros(self.scaling)
+        if isinstance(dataset.points, SparsePoints) and (
+            _shift_is_free(spec) or _is_too_large_to_centre(dataset)
+        ):
+            self.scaling = self.columns.keeping_zeros(self.scaling)
         self.kernel: Kernel | None = None
         if not isinstance(spec, SvmSpec):
             if spec.shuffle is None:  # files are often sorted, but a lesson should be followable
@@ -97,7 +114,7 @@ class Preparation:
         if spec.kernel != "linear":
             gamma = float(spec.gamma or 0)
             self.kernel = Kernel(spec.kernel, gamma, spec.degree or 1, spec.coef0 or 0.0)
-        if shift_is_free:
+        if _shift_is_free(spec):
             self.scaling = self.columns.centred(self.scaling)
 
     def scale_gamma(self) -> float:
