@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 
+import httpx
 import numpy as np
 import pytest
 
@@ -54,7 +55,15 @@ def created(reply):
     return reply.json()
 
 
-@pytest.mark.parametrize("sent", [raw, upload])
+def gzipped(content, content_type):
+    """A form, or else a raw body, with a Content-Encoding."""
+    sent = upload if content_type == CSV else raw
+    request = httpx.Request("POST", "/", **sent(content, content_type))
+    headers = {"Content-Type": request.headers["Content-Type"], "Content-Encoding": "gzip"}
+    return {"content": gzip.compress(request.read()), "headers": headers}
+
+
+@pytest.mark.parametrize("sent", [raw, upload, gzipped])
 @pytest.mark.parametrize("kind", BODIES)
 def test_each_body_trains_previews_predicts_and_evaluates(client, kind, sent):
     content_type, labelled, query = BODIES[kind]
@@ -84,6 +93,16 @@ def test_a_file_means_its_points(client, sent, content_type, file, points, label
     vectors = client.get(f"/v1/models/{model['id']}/support-vectors").json()["items"]
     assert [vector["point"] for vector in vectors] == points
     assert [vector["label"] for vector in vectors] == labels
+
+
+@pytest.mark.parametrize(
+    ("content", "status"),
+    [(gzip.compress(b" " * 2**22) * 65, 413), (gzip.compress(b"{}")[:-3], 400), (b"{}", 400)],
+    ids=["past the limit", "cut short", "plain"],
+)
+def test_a_bad_content_encoding_is_refused(client, content, status):
+    headers = {"Content-Type": JSON, "Content-Encoding": "gzip"}
+    assert client.post("/v1/models", content=content, headers=headers).status_code == status
 
 
 def test_a_libsvm_query_keeps_the_index_base(client):

@@ -1,4 +1,3 @@
-import gzip
 import pickle
 import sqlite3
 from contextlib import closing
@@ -98,7 +97,7 @@ def test_a_wrong_parameter_is_named(client, path, named):
         ({"files": [("file", ("a.csv", "1,a\n2,b"))] * 2}, 400, "malformed_body"),
         ({"content": b"{}"}, 415, "unsupported_media_type"),
         (
-            {"content": gzip.compress(b"{}"), "headers": {"Content-Encoding": "gzip"}},
+            {"content": b"{}", "headers": {"Content-Encoding": "br"}},
             415,
             "unsupported_media_type",
         ),

@@ -50,7 +50,7 @@ _UNREADABLE = {
 }
 _OPENINGS = {
     "application/x-npy": re.compile(rb"\x93NUMPY"),
-    "application/json": re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{])'),
+    "application/json": re.compile(rb'\s*((//|/\*|```).*\s*)?(\{\s*["}]|\[\s*[\[{])'),
     "text/x-arff": re.compile(rb"(\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE),
 }
 _OPENING_BYTES = 2**16

@@ -5,11 +5,12 @@ import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from io import BytesIO
+from io import BufferedIOBase, BytesIO
 from pathlib import PurePosixPath
-from typing import IO, cast
+from typing import IO
 
 from separatrix.errors import BodyTooLarge, MalformedBody, UnsupportedMediaType
 from separatrix.limits import Limits
@@ -26,20 +27,26 @@ _DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAEr
 def unpacked(body: Body, limits: Limits) -> Body:
     """The file inside a packed body. Any other body, a workbook too, comes back as it is."""
     for _ in range(_MOST_LAYERS + 1):
-        kind = signature(body.content)
-        content = unpack(kind, body.content, limits) if kind in ("gzip", "bzip2", "zip") else None
-        if content is None:
+        unpack = _UNPACKERS.get(signature(body.content) or "")
+        if not unpack or (content := unpack(body.content, limits)) is None:
             return body
         body = replace(body, content=content, filename=body.filename or "")
     raise UnsupportedMediaType("The body is packed over and over. Pack the file once.")
 
 
-def unpack(kind: str, content: Content, limits: Limits) -> bytes | None:
-    """What gzip, bzip2 or a zip of one file holds. None for a zip that is a workbook."""
-    try:
-        if kind != "zip":
-            opener = gzip.open if kind == "gzip" else bz2.open
-            return _read(lambda: cast(IO[bytes], opener(BytesIO(content))), len(content), limits)
+def gunzip(content: Content, limits: Limits) -> bytes:
+    with _as_malformed("gzip"):
+        return _read(lambda: gzip.open(BytesIO(content)), len(content), limits)
+
+
+def _bunzip(content: Content, limits: Limits) -> bytes:
+    with _as_malformed("bzip2"):
+        return _read(lambda: bz2.open(BytesIO(content)), len(content), limits)
+
+
+def _unzip(content: Content, limits: Limits) -> bytes | None:
+    """None for a zip that is a workbook."""
+    with _as_malformed("zip"):
         archive = zipfile.ZipFile(BytesIO(content))
         files = [file for file in archive.infolist() if _is_content(file)]
         check_unpacked(sum(file.file_size for file in files), limits)
@@ -52,6 +59,15 @@ def unpack(kind: str, content: Content, limits: Limits) -> bytes | None:
                 "one file of data. If it is a workbook, save it as xlsx or CSV."
             )
         return _read(lambda: archive.open(files[0]), len(content), limits)
+
+
+_UNPACKERS = {"gzip": gunzip, "bzip2": _bunzip, "zip": _unzip}
+
+
+@contextmanager
+def _as_malformed(kind: str) -> Iterator[None]:
+    try:
+        yield
     except (*_DAMAGED, zipfile.BadZipFile):
         raise MalformedBody(
             f"The {kind} data is damaged, cut short or encrypted. Send the whole file, unchanged "
@@ -67,9 +83,12 @@ def check_unpacked(size: int, limits: Limits) -> None:
             limit="max_body_bytes",
             allowed=limits.max_body_bytes,
         )
+    limits.claim_cells(size // 8)
 
 
-def _read(open_file: Callable[[], IO[bytes]], packed_size: int, limits: Limits) -> bytes:
+def _read(
+    open_file: Callable[[], IO[bytes] | BufferedIOBase], packed_size: int, limits: Limits
+) -> bytes:
     """What unpacks to an unusual size is only measured at first, so a refusal takes no memory."""
     kept, size = BytesIO(), 0
     with open_file() as file:

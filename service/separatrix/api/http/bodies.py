@@ -12,6 +12,8 @@ from separatrix.api.http.queries import single_values
 from separatrix.api.services import work
 from separatrix.errors import UnsupportedMediaType
 from separatrix.readers.media import Body, Content
+from separatrix.readers.unpacking import gunzip
+from separatrix.wording import quoted
 
 
 async def read_body(request: Request) -> tuple[Body, dict[str, str]]:
@@ -20,7 +22,11 @@ async def read_body(request: Request) -> tuple[Body, dict[str, str]]:
     settings = request.query_params.multi_items() if request.scope["query_string"] else []
     if content_type and content_type.lower().startswith("multipart/form-data"):
         form = Form(content_type)
-        await _pour(request, form.write)
+        if _is_gzipped(request):
+            content = await read_bytes(request)
+            await work(request).run(form.write, content)
+        else:
+            await _pour(request, form.write)
         body, fields = form.finish()
         return body, single_values(settings + fields)
     read = _read_array if content_type == "application/x-npy" else read_bytes
@@ -28,7 +34,14 @@ async def read_body(request: Request) -> tuple[Body, dict[str, str]]:
 
 
 async def read_bytes(request: Request) -> bytes:
-    """The raw body."""
+    """The raw body, without its Content-Encoding."""
+    if not _is_gzipped(request):
+        return await _read_as_sent(request)
+    packed, own = await _read_as_sent(request), work(request)
+    return await own.run(gunzip, packed, own.limits)
+
+
+async def _read_as_sent(request: Request) -> bytes:
     if 0 < _declared_size(request) <= SMALL_BYTES:
         chunks: list[bytes] = []
         await _pour(request, chunks.append)
@@ -40,7 +53,8 @@ async def read_bytes(request: Request) -> bytes:
 
 async def _read_array(request: Request) -> Content:
     """NumPy asks the system for huge pages, which a large body fills several times faster."""
-    if not 0 < _declared_size(request) <= work(request).resources.limits.max_body_bytes:
+    allowed = work(request).resources.limits.max_body_bytes
+    if _is_gzipped(request) or not 0 < _declared_size(request) <= allowed:
         return await read_bytes(request)
     content = free = np.empty(_declared_size(request), np.uint8).data
 
@@ -54,7 +68,6 @@ async def _read_array(request: Request) -> Content:
 
 async def _pour(request: Request, write: Callable[[bytes], object]) -> None:
     """`Exchange.receive` holds the body to its limit, its budget and its deadline."""
-    _refuse_compression(request)
     more = True
     while more:
         message = await request.receive()
@@ -74,8 +87,10 @@ def _declared_size(request: Request) -> int:
     return int(header(request, b"content-length") or 0)
 
 
-def _refuse_compression(request: Request) -> None:
-    if (header(request, b"content-encoding") or "identity").lower() != "identity":
+def _is_gzipped(request: Request) -> bool:
+    coding = (header(request, b"content-encoding") or "identity").strip().lower()
+    if coding not in ("identity", "gzip", "x-gzip"):
         raise UnsupportedMediaType(
-            "The body has a Content-Encoding, and compressed bodies aren't read. Send it plain."
+            f"The Content-Encoding is {quoted(coding)}. Send the body plain, or as gzip."
         )
+    return coding != "identity"

@@ -76,6 +76,7 @@ def _cells(line: str) -> list[str]:
 
 def _regularity(rows: list[Row], delimiter: Delimiter) -> float:
     """The share of rows of the usual width, plus the share of cells with no other delimiter."""
+    rows = [row for row in rows if not row.cells[0].startswith("#")] or rows  # comments
     width = usual_width(rows) if rows else 0
     if width < 2:
         return width * (0.1 if delimiter == " " else 0.2)

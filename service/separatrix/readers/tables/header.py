@@ -116,9 +116,11 @@ def _is_title(line: _Line, below: _Line | None) -> bool:
         return False
     if cells < width - 1 or line.filled > width + 1 or 2 * line.filled <= line.sample.filled:
         return True
+    if below and not below.values and line.cells[0][:1] == below.cells[0][:1] == "#":
+        return True  # of several comments, only the last may be the header
     if not below or line.has_names:
         return False
-    if cells != width and line.values:
+    if cells != width and (line.values or (cells < width and line.cells[0][:2] == "# ")):
         return True
     # Of two rows of words, the first is the header unless the second is the better one.
     is_fuller = bool(below.words) and below.filled > line.filled
