@@ -10,7 +10,7 @@ import numpy as np
 from separatrix.core.kernels import Kernel
 from separatrix.core.reports import Solver
 from separatrix.native.arrays import Indices, Mask, Vector
-from separatrix.solvers.certificate import ROUND_OFF, Certified, certify
+from separatrix.solvers.certificate import ROUND_OFF, USABLE_GAP, Certified, certify
 from separatrix.solvers.driver import (
     CHEAP_TO_FACTORISE,
     HOPELESS_ROUND_OFF,
@@ -55,6 +55,7 @@ class _Dual:
         self._gram = gram_of(kernel, problem.points, trace)
         self._beta, self._sums = np.zeros((2, len(problem.signs)))
         self._screen_settled, self._qp_failed, self._rank_tried = True, False, 0
+        self._most_rows = _MOST_FACTORISED
         self._room = _FIRST_ROOM
         """How many rows at a bound cvxopt may be given. It grows whenever it is too few."""
         if goal.whole:
@@ -112,7 +113,7 @@ class _Dual:
         near = int(np.count_nonzero(violations > -3 * self._answer.violation))
         spare = needed // 8 + 20 if self._screen_settled else needed + 200
         wanted = min(max(near, needed + 10), needed + spare, len(free))
-        count = min(wanted, 2 * n_free + self._room, _MOST_FACTORISED)
+        count = min(wanted, 2 * n_free + self._room, self._most_rows)
         self._room *= 2 if count < wanted else 1
         if count >= needed or n_free < 0.9 * count:
             violations = np.where(free, np.inf, violations)
@@ -158,8 +159,11 @@ class _Dual:
         # Uncorrelated with each other and with the bias, the columns keep the primal's digits.
         points = points - points.mean(axis=0)
         points = points @ np.linalg.eigh(points.T @ points)[1]
-        linear, goal = replace(self._problem, points=points), replace(self._goal, whole=False)
+        linear = replace(self._problem, points=points, stands_for_kernel=True)
+        goal = replace(self._goal, whole=False)
         answer = solve_primal(linear, goal, None, self._trace)
+        if answer and answer.gap <= USABLE_GAP:  # large QPs would only chase the last digits
+            self._most_rows = max(CHEAP_TO_FACTORISE, 4 * points.shape[1])
         if answer is None or answer.gap > self._answer.gap:
             return None
         return self._move_to(linear.signs * answer.alphas, answer.solver)

@@ -166,6 +166,8 @@ class _Primal:
         self, solver: Solver, alphas: Vector, dual_weights: Vector, weights: Vector
     ) -> Certified:
         self._trace.record("certificate", len(alphas))
+        if self._problem.stands_for_kernel:
+            weights = dual_weights
         weights = without_round_off(self._problem, alphas, weights)
         sums = self._points.scores(self._all, np.append(weights, 0.0), np.ones(len(alphas)))
         dual_norm = float(dual_weights @ dual_weights)

@@ -20,6 +20,8 @@ class Problem:
     """yᵢ, which is −1 or 1. Both occur."""
     costs: Vector
     """Positive. For an SVM these are Cᵢ, all infinite for a hard margin."""
+    stands_for_kernel: bool = False
+    """The points are a factor of a kernel matrix, so only the alphas of an answer count."""
 
     @property
     def is_hard(self) -> bool:
