@@ -1,9 +1,12 @@
 """The compiled perceptron against the algorithm as a textbook writes it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from separatrix.core.dataset import Dataset
+from separatrix.core.points import SparsePoints, sparse
 from tests.samples import clouds, fitted, labelled
 
 
@@ -94,3 +97,50 @@ def test_a_run_that_does_not_converge_says_whether_one_could(dataset, separable)
     model, _ = trained(dataset, max_epochs=5)
     assert (model.training.converged, model.training.separable) == (False, separable)
     assert "did not converge in 5 epochs" in model.warnings[0]
+
+
+def spread_out(dataset, width):
+    """The same rows as sparse points, their columns far apart, and those columns."""
+    values, columns, starts = sparse(dataset.points).arrays
+    stride = width // dataset.points.shape[1]
+    points = SparsePoints(values, columns * np.uint32(stride), starts, width)
+    return replace(dataset, points=points), stride * np.arange(dataset.points.shape[1])
+
+
+@pytest.mark.parametrize("variant", ["classic", "averaged", "pocket"])
+@pytest.mark.parametrize("width", [12, 6000])
+def test_sparse_points_give_the_same_plane_and_history(dataset, variant, width):
+    settings = {"variant": variant, "max_epochs": 8, "history": True}
+    expected, plane = trained(dataset, **settings)
+    wide, columns = spread_out(dataset, width)
+    model, found = trained(wide, **settings)
+    assert found[[*columns, -1]] == pytest.approx(plane)
+    assert not np.delete(found[:-1], columns).any()
+    assert np.array_equal(model.history.weights[:, columns], expected.history.weights)
+    assert model.training.separable == expected.training.separable
+
+
+@pytest.mark.parametrize("rows", [60, 2100])
+def test_the_pocket_is_the_same_when_few_planes_fit_in_memory(rows, monkeypatch):
+    dataset = whole_numbers(1, rows, sparse=True)
+    _, expected = trained(dataset, max_epochs=30)
+    for module in ("epochs", "perceptron"):
+        monkeypatch.setattr(f"separatrix.solvers.{module}.MOST_PLANE_CELLS", 40)
+    assert trained(dataset, max_epochs=30)[1].tolist() == expected.tolist()
+
+
+def test_categories_make_the_same_updates():
+    random = np.random.default_rng(0)
+    points = np.hstack([np.eye(9)[random.integers(9, size=200)][:, 1:] for _ in range(7)])
+    dataset = Dataset(points, (0, 1), random.integers(2, size=200), random.choice([1.0, 2.0], 200))
+    _, plane = trained(dataset, variant="classic", max_epochs=40)
+    assert plane.tolist() == textbook(dataset, 40)[0][-1].tolist()
+
+
+def test_a_shuffle_visits_each_row_once_and_in_any_order():
+    dataset = labelled([[0], [0], [0]], [0, 1, 1], weights=[2.0, 1.0, 1.0])
+    model, _ = trained(dataset, shuffle=True, history=True, max_epochs=600)
+    history = model.history
+    orders = {tuple(history.rows[history.epochs == epoch]) for epoch in range(1, 601)}
+    assert all(len(set(order)) == len(order) for order in orders)
+    assert {order[0] for order in orders} == {0, 1, 2}

@@ -1,211 +1,150 @@
 """Rosenblatt's perceptron: from zero, add yᵢ(xᵢ, 1) whenever yᵢ f(xᵢ) ≤ 0.
 
-The compiled loop only notes which visits made an update. The averaged plane, the pocket (Gallant,
+The compiled loop notes which visits made an update. The averaged plane, the pocket (Gallant,
 "Perceptron-based learning algorithms", 1990) and the history all follow from those.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 import numpy as np
 
-from separatrix.core.flat import FlatPoints, add, score, scores_in_lanes
+from separatrix.core.flat import FlatPoints, scores_in_lanes
 from separatrix.core.progress import Checkpoint
-from separatrix.core.reports import PairReport
+from separatrix.core.reports import PairReport, Step
 from separatrix.core.spec import PerceptronSpec
 from separatrix.native import lanes
-from separatrix.native.arrays import Indices, Matrix, MatrixOut, Vector, VectorOut
-from separatrix.native.compiled import compiled, inlined
+from separatrix.native.arrays import Indices, Matrix, Vector
+from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
-from separatrix.solvers.problem import (
-    OutOfPrecision,
-    Problem,
-    Solution,
-    Updates,
-)
-from separatrix.solvers.separability import separation
+from separatrix.solvers.epochs import MOST_PLANE_CELLS, Epochs, Run
+from separatrix.solvers.problem import OutOfPrecision, Problem, Solution, Updates, used_columns
+from separatrix.solvers.separability import conflicting_rows, separation
 from separatrix.solvers.trace import Trace
 
-_VISITS_AT_ONCE = 520_000
-_CELLS_AT_ONCE = 50_000_000
-_POCKET_BUDGET = 1e9
-"""Multiplications that the pocket may spend on judging the plane after every single update."""
-_POCKET_ROWS = 2000
+_POCKET_BUDGET, _POCKET_ROWS = 1e9, 2000
+"""The multiplications, and the rows, up to which the pocket judges the plane after every update."""
 _PLANES_AT_ONCE = 200
 _CHEAP_TO_DECIDE = 150
 """The most features for which separability is decided whatever the number of rows."""
 
 
-class _Batch(NamedTuple):
-    """Some whole epochs."""
-
-    start: Vector
-    """The plane before them."""
-    visits: Indices
-    """When each update was made, counting every visit to a row since the first epoch."""
-    rows: Indices
-    lasting: Matrix
-    """For each epoch, the plane that got through the most rows without a mistake."""
-
-
 def solve_perceptron(
     problem: Problem, spec: PerceptronSpec, history_length: int, checkpoint: Checkpoint
 ) -> Solution:
-    run = _Run(problem, spec)
-    pocket = _Pocket(run)
-    lateness = np.zeros(run.count)
+    points, columns = used_columns(problem.points)
+    run = Run(FlatPoints.of(points), problem.signs * problem.costs, spec)
+    everything = np.arange(run.count)
+    pocket, lateness = _Pocket(run, checkpoint), np.zeros(run.count)
     history: list[Updates] = []
-    for batch in run.batches():
-        checkpoint(run.epochs / spec.max_epochs)
+    for epochs in run:
+        checkpoint(run.progress)
         if spec.variant == "pocket" and not run.converged:
-            pocket.consider(batch)
+            pocket.consider(epochs)
         if spec.variant == "averaged":
-            lateness += np.bincount(batch.rows, batch.visits, minlength=run.count)
+            lateness += np.bincount(epochs.rows, epochs.visits, minlength=run.count)
         if spec.history:
             kept = slice(history_length - sum(len(part.rows) for part in history))
-            planes = spec.learning_rate * run.replay(batch, kept)
-            history.append(Updates(batch.visits[kept] // run.count + 1, batch.rows[kept], planes))
+            rows, numbers = epochs.rows[kept].copy(), epochs.visits[kept] // run.count + 1
+            planes = spec.learning_rate * run.replay(epochs.start, rows)
+            history.append(Updates(numbers, rows, _widened(planes, columns, problem)))
     plane = run.plane
     if spec.variant == "pocket" and not run.converged:
         plane = pocket.best()
     if spec.variant == "averaged":  # an update counts in every plane from its visit on
-        late = run.points.combine(np.arange(run.count), run.steps * lateness)
+        late = run.points.combine(everything, run.steps * lateness)
         plane = plane - late / (run.epochs * run.count)
-    # Starting from zero, the learning rate only scales the plane.
-    plane = spec.learning_rate * plane
-    scores = run.points.scores(np.arange(run.count), plane, np.ones(run.count))
+    plane = spec.learning_rate * plane  # starting from zero, the rate only scales the plane
+    scores = run.points.scores(everything, plane, np.ones(run.count))
     if not np.isfinite(scores).all():
         raise OutOfPrecision
-    length = np.linalg.norm(plane[:-1])
-    least = (problem.signs * scores).min()
+    length, least = np.linalg.norm(plane[:-1]), (problem.signs * scores).min()
+    trace = Trace(lambda _: checkpoint(1.0))
     report = PairReport(
         converged=run.converged,
-        separable=run.converged or _separable(problem, checkpoint),
+        separable=run.converged or _separable(problem, trace),
         solver="perceptron",
         epochs=run.epochs,
         updates=run.updates,
         margin=float(least / length) if least > 0 and 0 < length < np.inf else None,
     )
     parts = ([getattr(part, name) for part in history] for name in ("epochs", "rows", "planes"))
-    updates = Updates(*map(np.concatenate, parts)) if history else None
-    return Solution(report, scores, float(plane[-1]), plane[:-1], updates=updates)
+    return Solution(
+        report,
+        scores,
+        float(plane[-1]),
+        _widened(plane, columns, problem)[:-1],
+        updates=Updates(*map(np.concatenate, parts)) if history else None,
+        steps=(Step("perceptron", run.count, run.epochs), *trace.steps),
+    )
 
 
-class _Run:
-    """The classic algorithm."""
-
-    def __init__(self, problem: Problem, spec: PerceptronSpec) -> None:
-        self.points, self.steps = FlatPoints.of(problem.points), problem.signs * problem.costs
-        self.count, self.spec = len(self.steps), spec
-        self.plane = np.zeros(self.points.width + 1)
-        self.epochs, self.updates, self.converged = 0, 0, False
-
-    def batches(self) -> Iterator[_Batch]:
-        random = np.random.default_rng(self.spec.seed)
-        order = np.arange(self.count)
-        cells = len(self.points.values) + 1
-        most = max(1, min(_VISITS_AT_ONCE // self.count, _CELLS_AT_ONCE // cells))
-        while self.epochs < self.spec.max_epochs and not self.converged:
-            epochs = min(self.spec.max_epochs - self.epochs, self.epochs + 16, most)
-            if self.spec.shuffle:
-                orders = np.tile(np.arange(self.count), (epochs, 1))
-                order = random.permuted(orders, axis=1, out=orders).reshape(-1)
-            start = self.plane.copy()
-            visits, rows, lasting, self.converged = _epochs(
-                self.points, self.steps, order, epochs, self.plane
-            )
-            batch = _Batch(start, visits + self.epochs * self.count, rows, lasting)
-            self.epochs, self.updates = self.epochs + len(lasting), self.updates + len(rows)
-            yield batch
-
-    def replay(self, batch: _Batch, updates: slice = slice(None)) -> Matrix:
-        """The plane after each of the batch's first updates."""
-        return _replay(self.points, self.steps, batch.rows[updates], batch.start)
+def _widened(planes: Matrix, columns: Indices | None, problem: Problem) -> Matrix:
+    """Put back the columns that no row uses, with a weight of zero."""
+    if columns is None:
+        return planes
+    wide = np.zeros((*planes.shape[:-1], problem.points.shape[1] + 1))
+    wide[..., np.append(columns, -1)] = planes
+    return wide
 
 
-class _Pocket:
-    """Keeps the plane with the least weight of mistakes."""
-
-    def __init__(self, run: _Run) -> None:
-        self.run, self.budget = run, _POCKET_BUDGET if run.count <= _POCKET_ROWS else 0
-        self.plane, self.balance = run.plane, -np.inf
-        self.waiting: list[Matrix] = []
-
-    def consider(self, batch: _Batch) -> None:
-        """Every update while that is affordable; then, the most lasting one of each epoch."""
-        run = self.run
-        self.budget -= len(batch.rows) * (len(run.points.values) + 4 * run.count)
-        self.waiting.append(run.replay(batch) if self.budget >= 0 else batch.lasting)
-        if sum(map(len, self.waiting)) >= _PLANES_AT_ONCE:
-            self._judge()
-
-    def best(self) -> Vector:
-        self.waiting.append(self.run.plane[None])
-        self._judge()
-        return self.plane
-
-    def _judge(self) -> None:
-        points, steps, planes = self.run.points, self.run.steps, np.concatenate(self.waiting)
-        self.waiting.clear()
-        width = lanes.width(planes.dtype)
-        parts = cores.split(
-            lambda part: _balances(points, steps, planes[part], width),
-            len(planes),
-            row_cost=(len(points.values) + 4 * len(steps)) / 10,
-            multiple=width,
-        )
-        balances = np.concatenate(parts)
-        if balances.max() > self.balance:
-            self.plane, self.balance = planes[balances.argmax()], balances.max()
-
-
-def _separable(problem: Problem, checkpoint: Checkpoint) -> bool | None:
+def _separable(problem: Problem, trace: Trace) -> bool | None:
+    if conflicting_rows(problem) is not None:
+        return False
     if min(problem.points.shape) > _CHEAP_TO_DECIDE:
         return None
-    plane, proof = separation(problem.points, problem.signs, Trace(lambda _: checkpoint(1.0)))
+    plane, proof = separation(problem.points, problem.signs, trace)
     return True if plane is not None else False if proof is not None else None
 
 
-@inlined
-def _copy(plane: Vector, planes: MatrixOut, slot: int) -> None:
-    for column in range(len(plane)):
-        planes[slot, column] = plane[column]
+class _Pocket:
+    """Keeps the plane with the least weight of mistakes.
 
+    Planes wait to be judged until they are many, as a run that converges needs none of them.
+    """
 
-@compiled
-def _epochs(
-    points: FlatPoints, steps: Vector, order: Indices, epochs: int, plane: VectorOut
-) -> tuple[Indices, Indices, Matrix, bool]:
-    """Returns a `_Batch`'s visits, rows and lasting planes, and whether an epoch was clean."""
-    count, made = len(steps), np.uint64(0)
-    visits, rows = np.empty(epochs * count, np.int64), np.empty(epochs * count, np.int64)
-    lasting = np.empty((epochs, len(plane)))
-    for epoch in range(epochs):
-        before, first, last_mistake, longest = made, epoch * count % len(order), 0, -1
-        for at in range(count):
-            row = order[np.uint64(first + at)]
-            step = steps[np.uint64(row)]
-            if not step * score(points, row, plane) > 0:
-                if at - last_mistake > longest:
-                    longest = at - last_mistake
-                    _copy(plane, lasting, epoch)
-                add(points, row, step, plane)
-                visits[made], rows[made], last_mistake = epoch * count + at, row, at
-                made += np.uint64(1)
-        if count - last_mistake > longest:
-            _copy(plane, lasting, epoch)
-        if made == before:
-            return visits[:made], rows[:made], lasting[: epoch + 1], True
-    return visits[:made], rows[:made], lasting, False
+    def __init__(self, run: Run, checkpoint: Checkpoint) -> None:
+        self._run, self._checkpoint = run, checkpoint
+        self._budget = _POCKET_BUDGET if run.count <= _POCKET_ROWS else 0
+        self._plane, self._balance = run.plane, -np.inf
+        self._waiting: list[Matrix] = []
+        self._at_once = max(1, min(_PLANES_AT_ONCE, MOST_PLANE_CELLS // len(run.plane)))
 
+    def consider(self, epochs: Epochs) -> None:
+        """Take every update while that is affordable; then, the most lasting one of each epoch."""
+        run, start = self._run, epochs.start
+        self._budget -= len(epochs.rows) * (len(run.points.values) + 4 * run.count)
+        if self._budget < 0:
+            self._add(epochs.lasting)
+            return
+        step = max(1, MOST_PLANE_CELLS // len(start))
+        for at in range(0, len(epochs.rows), step):
+            planes = run.replay(start, epochs.rows[at : at + step])
+            start = planes[-1]
+            self._add(planes)
 
-@compiled
-def _replay(points: FlatPoints, steps: Vector, rows: Indices, start: Vector) -> Matrix:
-    plane, planes = start.copy(), np.empty((len(rows), len(start)))
-    for update in range(len(rows)):
-        add(points, rows[update], steps[rows[update]], plane)
-        _copy(plane, planes, update)
-    return planes
+    def best(self) -> Vector:
+        self._waiting.append(self._run.plane[None])
+        self._judge()
+        return self._plane
+
+    def _add(self, planes: Matrix) -> None:
+        self._waiting.append(planes)
+        if sum(map(len, self._waiting)) >= self._at_once:
+            self._judge()
+
+    def _judge(self) -> None:
+        points, steps, planes = self._run.points, self._run.steps, np.concatenate(self._waiting)
+        self._waiting.clear()
+        rows, ones, width = np.arange(len(steps)), np.ones(len(steps)), lanes.width(planes.dtype)
+
+        def balances_of(part: slice) -> Vector:
+            self._checkpoint(self._run.progress)
+            if self._at_once >= width:
+                return _balances(points, steps, planes[part], width)
+            return np.array([steps @ (points.scores(rows, one, ones) > 0) for one in planes[part]])
+
+        cost = (len(points.values) + 4 * len(steps)) / 10
+        balances = np.concatenate(cores.split(balances_of, len(planes), cost, multiple=width))
+        if balances.max() > self._balance:
+            self._plane, self._balance = planes[balances.argmax()].copy(), balances.max()
 
 
 @compiled

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.core.points import Points
+from separatrix.core.points import Points, SparsePoints
 from separatrix.core.reports import PairReport, Step
 from separatrix.native.arrays import Indices, Matrix, Vector
 
 _BALANCED = 1e-13
+_WELL_USED = 4
+"""With this many entries to a column, the empty ones cost little."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,17 @@ class Problem:
         """The lowest and the highest βᵢ = yᵢαᵢ."""
         signed = self.signs * self.costs
         return np.minimum(signed, 0), np.maximum(signed, 0)
+
+
+def used_columns(points: Points) -> tuple[Points, Indices | None]:
+    """Drop the empty columns of sparse points that have few entries, and say which are left."""
+    if not isinstance(points, SparsePoints) or len(points.values) > _WELL_USED * points.width:
+        return points, None
+    is_used = np.zeros(points.width, bool)
+    is_used[points.columns] = is_used[0] = True  # never none at all
+    used, places = np.flatnonzero(is_used), np.empty(points.width, np.uint32)
+    places[used] = np.arange(len(used))
+    return SparsePoints(points.values, places[points.columns], points.starts, len(used)), used
 
 
 class WarmStart(NamedTuple):

@@ -15,7 +15,7 @@ from separatrix.core.kernels import Kernel
 from separatrix.core.points import Points, SparsePoints, dense
 from separatrix.native.arrays import Indices, Matrix, Vector
 from separatrix.solvers.duplicates import first_occurrences
-from separatrix.solvers.problem import Problem
+from separatrix.solvers.problem import Problem, used_columns
 from separatrix.solvers.trace import Trace
 
 _TOUCHING = 1e-14
@@ -54,6 +54,13 @@ def separation(points: Points, signs: Vector, trace: Trace) -> Separation:
     return Separation()
 
 
+def conflicting_rows(problem: Problem) -> Indices | None:
+    """Find two equal points with different signs, which nothing separates."""
+    first = first_occurrences(problem.points, np.zeros_like(problem.signs))
+    rows = np.flatnonzero(problem.signs != problem.signs[first])
+    return np.array([first[rows[0]], rows[0]]) if len(rows) else None
+
+
 def proof_for_kernel(problem: Problem, kernel: Kernel | None, trace: Trace) -> Indices | None:
     """Look for a proof where that is cheap, before a hard margin is solved in the dual.
 
@@ -61,9 +68,8 @@ def proof_for_kernel(problem: Problem, kernel: Kernel | None, trace: Trace) -> I
     """
     points, signs = problem.points, problem.signs
     trace.record("separability", len(signs))
-    first = first_occurrences(points, np.zeros_like(signs))
-    for row in np.flatnonzero(signs != signs[first]):
-        return np.array([first[row], row])
+    if (conflict := conflicting_rows(problem)) is not None:
+        return conflict
     rows, features = points.shape
     if kernel is None and features < rows and not isinstance(points, SparsePoints):
         return separation(points, signs, trace).proof
@@ -101,18 +107,19 @@ def _widest_plane(
     """The rows that hold the hulls apart, and their plane; or the rows whose hulls meet."""
     from separatrix.solvers.nearest_mixture import nearest_mixture  # loads SciPy
 
-    chosen, columns = _used_columns(points[rows])
-    origin = chosen[0]
+    narrowed, columns = used_columns(points[rows])
+    chosen = dense(narrowed)
+    origin, width = chosen[0], chosen.shape[1]
     scale = np.abs(chosen - origin).max(axis=0)
     scale[scale == 0] = np.inf
     scaled, axes = (chosen - origin) / scale, None
-    if len(columns) > max(len(rows), _FEW_COLUMNS):  # the rows' own span is the smaller space
+    if width > max(len(rows), _FEW_COLUMNS):  # the rows' own span is the smaller space
         axes, coordinates = np.linalg.qr(scaled.T)
         scaled = coordinates.T
     sided = signs[rows, None] * np.column_stack([scaled, np.ones(len(rows))])
     vectors = np.column_stack([sided, np.ones(len(rows))])
     shares = nearest_mixture(vectors, np.append(np.zeros(sided.shape[1]), 1.0), trace.checkpoint)
-    if np.abs(shares @ sided).max() <= _TOUCHING * np.sqrt(len(columns) + 1):
+    if np.abs(shares @ sided).max() <= _TOUCHING * np.sqrt(width + 1):
         proof = rows[shares > _TOUCHING]
         if len(proof) == len(rows):
             return proof, None
@@ -121,15 +128,6 @@ def _widest_plane(
     holding = shares > 0
     found = np.linalg.lstsq(sided[holding], np.ones(holding.sum()), rcond=1e-15)[0]
     plane = np.zeros(points.shape[1] + 1)
-    plane[columns] = weights = (found[:-1] if axes is None else axes @ found[:-1]) / scale
+    plane[slice(-1) if columns is None else columns] = weights = (found[:-1] if axes is None else axes @ found[:-1]) / scale
     plane[-1] = found[-1] - weights @ origin
     return rows[holding], plane
-
-
-def _used_columns(points: Points) -> tuple[Matrix, Indices]:
-    """As a matrix, without the columns that sparse points leave empty; and those that are kept."""
-    if not isinstance(points, SparsePoints):
-        return points, np.arange(points.shape[1])
-    used, places = np.unique(points.columns, return_inverse=True)
-    narrowed = SparsePoints(points.values, places.astype(np.uint32), points.starts, len(used))
-    return dense(narrowed), used.astype(np.int64)
