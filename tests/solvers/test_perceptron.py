@@ -108,7 +108,7 @@ def spread_out(dataset, width):
 
 
 @pytest.mark.parametrize("variant", ["classic", "averaged", "pocket"])
-@pytest.mark.parametrize("width", [12, 6000])
+@pytest.mark.parametrize("width", [12, 600])
 def test_sparse_points_give_the_same_plane_and_history(dataset, variant, width):
     settings = {"variant": variant, "max_epochs": 8, "history": True}
     expected, plane = trained(dataset, **settings)

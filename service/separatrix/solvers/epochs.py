@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 
 from separatrix.core.flat import FlatPoints, add, score
 from separatrix.core.spec import PerceptronSpec
-from separatrix.native.arrays import Indices, IndicesOut, Layout, Matrix, MatrixOut, Vector, VectorOut
+from separatrix.native.arrays import (
+    Indices,
+    IndicesOut,
+    Layout,
+    Matrix,
+    MatrixOut,
+    Vector,
+    VectorOut,
+)
 from separatrix.native.compiled import compiled, inlined
 
 MOST_PLANE_CELLS = 500_000

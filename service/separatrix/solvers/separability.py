@@ -128,6 +128,8 @@ def _widest_plane(
     holding = shares > 0
     found = np.linalg.lstsq(sided[holding], np.ones(holding.sum()), rcond=1e-15)[0]
     plane = np.zeros(points.shape[1] + 1)
-    plane[slice(-1) if columns is None else columns] = weights = (found[:-1] if axes is None else axes @ found[:-1]) / scale
+    plane[slice(-1) if columns is None else columns] = weights = (
+        found[:-1] if axes is None else axes @ found[:-1]
+    ) / scale
     plane[-1] = found[-1] - weights @ origin
     return rows[holding], plane
