@@ -49,7 +49,11 @@ def choose_paths(dataset: Dataset, spec: SvmSpec, limits: Limits) -> list[Path]:
             refuse_if_too_large(dataset, radial, limits)
             specs += [radial] * (spec.multiclass != "one_vs_rest")
     prepared = Preparation(dataset, specs[0])
-    return [path for each in specs for path in _paths(dataset, prepared, each, asked)]
+    paths = [path for each in specs for path in _paths(dataset, prepared, each, asked)]
+    if spec.kernel == "auto" and not (asked.C or spec.C or spec.hard_margin):
+        # The lowest and the highest cost seldom win, and the highest takes the longest.
+        return [Path(path.spec, path.costs[1:-1]) for path in paths]
+    return paths
 
 
 def _paths(dataset: Dataset, prepared: Preparation, spec: SvmSpec, asked: SearchGrid) -> list[Path]:
@@ -72,7 +76,9 @@ def _default_costs(spec: SvmSpec, variances: Vector) -> Sequence[float]:
     if spec.kernel != "linear":
         return _KERNEL_COSTS
     varying = variances[variances > NEGLIGIBLE]
-    centre = -round(np.log10(np.median(varying) * len(varying))) if len(varying) else 0
+    # Unscaled columns may have one giant among them; `auto` leaves only small ones as they are.
+    typical = np.mean if spec.scaling == "auto" else np.median
+    centre = -round(np.log10(typical(varying) * len(varying))) if len(varying) else 0
     return [float(f"1e{centre + decade}") for decade in _LINEAR_DECADES]
 
 

@@ -21,7 +21,7 @@ from separatrix.training.folds import (
 )
 from separatrix.training.grid import Path, choose_paths
 from separatrix.training.train import train
-from separatrix.training.trials import HOPELESS, Scoring, Spread, Trial, Trials
+from separatrix.training.trials import HOPELESS, LARGE_FOLD, Scoring, Spread, Trial, Trials
 from separatrix.training.validation import Predicted, validation_of
 from separatrix.training.weighting import row_weights
 
@@ -29,9 +29,9 @@ SAMPLE_ROWS = 4000
 """`kernel: auto` searches on about so many."""
 _SAMPLE_ROWS_OF_EACH_CLASS = 50
 _MOST_UNSAMPLED_ROWS = 5000
-_SURVIVORS = (8, 4)
-"""The most candidates that go on from the first fold of a race, and from the second."""
-_SHARES_OF_ROUNDS = (0.0, 0.6, 0.75, 1.0)
+_SURVIVORS = {False: (12, 8, 4), True: (8, 4, 3)}
+"""The most candidates that go on from each of a race's first folds, by whether those are large."""
+_SHARES_OF_ROUNDS = (0.0, 0.5, 0.68, 0.8, 1.0)
 _FAR_LARGER = 10
 """On this many times the sample, a kernel's fit is too slow to be worth a doubtful gain."""
 _EFFORT, _GROWTH = 15.0, 1.5
@@ -144,11 +144,12 @@ class _Contest:
         if not self._is_race:
             self._run_round(folds, checkpoint, spread)
             return
-        rounds = zip([folds[:1], folds[1:2], folds[2:]], pairwise(_SHARES_OF_ROUNDS), strict=True)
-        for index, (part, shares) in enumerate(rounds):
-            if part and index:
-                self._drop_the_hopeless(_SURVIVORS[index - 1])
-            self._run_round(part, stage(checkpoint, *shares), spread)
+        survivors = _SURVIVORS[len(self._folds[0].held_out) >= LARGE_FOLD]
+        rounds = folds[:1], folds[1:2], folds[2:3], folds[3:]
+        for index, shares in enumerate(pairwise(_SHARES_OF_ROUNDS)):
+            if index and rounds[index]:
+                self._drop_the_hopeless(survivors[index - 1])
+            self._run_round(rounds[index], stage(checkpoint, *shares), spread)
 
     def leader(self) -> _Entrant:
         """The first with the highest score, among those that have come the furthest."""

@@ -23,6 +23,8 @@ Spread = Callable[["Trials", Sequence[Any]], list[Any]]
 
 HOPELESS = 2.0
 """A candidate this many standard errors behind another is not going to win."""
+LARGE_FOLD = 300
+"""On so many held-out rows, a smaller difference can be trusted too."""
 
 
 class Trial(NamedTuple):
@@ -141,7 +143,9 @@ class Trials:
         if last is None or not (trials := [trial for trial in earlier if trial]):
             return False
         best = max(trials, key=lambda trial: self.scoring.score([trial]))
-        if self.scoring.is_behind([last], [best], 1.0):
+        if len(last.credits) < LARGE_FOLD:
+            return self.scoring.is_behind([last], [best], HOPELESS)
+        if self.scoring.is_behind([last], [best], HOPELESS / 2):
             return True
         # A cost that is too low gives every row one class, and so may the next.
         has_learnt = np.ptp(best.predicted.codes) > 0
