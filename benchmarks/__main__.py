@@ -16,6 +16,7 @@ NAMES = (
     "words",
     "reading",
     "serving",
+    "aliases",
     "preview",
     "routes",
     "responsiveness",

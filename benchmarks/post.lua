@@ -1,8 +1,10 @@
--- For wrk: post the file and media type that are named after `--`, and end with a line of figures.
+-- For wrk: post the file, with the media type and any key or token, that are named after `--`.
+-- It ends with a line of figures.
 
 function init(arguments)
   wrk.method = "POST"
   wrk.headers["Content-Type"] = arguments[2]
+  wrk.headers["Authorization"] = arguments[3] and "Bearer " .. arguments[3]
   wrk.body = io.open(arguments[1], "rb"):read("*a")
 end
 

@@ -100,13 +100,14 @@ def compare_starts(servers: dict[str, tuple[Server, str]]) -> None:
         print_row([name, milliseconds(min(times)), f"{resident_megabytes(server):.0f}"])
 
 
-def under_load(route: Route, points: np.ndarray) -> Load:
+def under_load(route: Route, points: np.ndarray, *secret: str) -> Load:
+    """`secret` is an API key or a token, if one is needed."""
     file, url = route.server.folder / "body", route.server.url + route.path
     content, media_type = route.body(points)
     file.write_bytes(content)
     script = Path(__file__).with_name("post.lua")
     command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}", "-s", script, url]
-    command += ["--", file, media_type]
+    command += ["--", file, media_type, *secret]
     with on_core(-1):
         output = subprocess.run(command, capture_output=True, check=True).stdout
     rate, p99, failures = map(float, output.split()[-3:])

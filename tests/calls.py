@@ -12,6 +12,14 @@ from tests.servers import PATIENCE, wait_until
 
 FOUR_POINTS = {"points": [[1, 1], [2, 2], [4, 4], [5, 5]], "labels": [0, 0, 1, 1]}
 XOR = {"points": [[0, 0], [1, 1], [0, 1], [1, 0]], "labels": [0, 0, 1, 1]}
+MESSAGES = {
+    "records": [
+        {"text": f"{opening} about my {topic} {ending}", "label": topic}
+        for topic in ("card", "refund", "transfer")
+        for opening in ("please help me", "I have a question", "who can I ask", "tell me more")
+        for ending in ("today", "as soon as you can", "if you would", "once again")
+    ]
+}
 ASYNC = {"Prefer": "respond-async"}
 JSON = {"Content-Type": "application/json"}
 NPY = {"Content-Type": "application/x-npy"}

@@ -150,7 +150,7 @@ def _prepare(settings: Settings, cleanup: ExitStack) -> None:
 
 
 def _transfer() -> None:
-    """give one API key's models and jobs to another"""
+    """give one API key's models, aliases, tokens and jobs to another"""
     from separatrix.storage.database import Database
     from separatrix.storage.owners import owner_of, transfer
 

@@ -80,6 +80,12 @@ class Unauthorized(SeparatrixError):
     code = "unauthorized"
 
 
+class Forbidden(SeparatrixError):
+    """A token was sent where a key is needed."""
+
+    code = "forbidden"
+
+
 class ForeignOrigin(SeparatrixError):
     code = "foreign_origin"
 
@@ -102,6 +108,14 @@ class IdempotencyKeyReused(SeparatrixError):
 
 class JobFinished(SeparatrixError):
     code = "job_finished"
+
+
+class JobUnfinished(SeparatrixError):
+    code = "job_unfinished"
+
+
+class ModelInUse(SeparatrixError):
+    code = "model_in_use"
 
 
 class TimeLimitExceeded(SeparatrixError):

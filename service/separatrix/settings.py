@@ -76,6 +76,12 @@ class Settings(BaseSettings, Limits):
     upload_wait_seconds: PositiveFloat = 60
     max_work_seconds: PositiveFloat = 600
 
+    token_max_body_bytes: PositiveInt = 2**20
+    token_max_rows: PositiveInt = 1000
+    token_max_cells: PositiveInt = 1_000_000
+    token_max_resolution: PositiveInt = 200
+    token_max_work_seconds: PositiveFloat = 5
+
     dask_scheduler: str | None = None
     job_workers: PositiveInt | None = None
     quick_fit_seconds: NonNegativeFloat = 1.5
@@ -123,6 +129,24 @@ class Settings(BaseSettings, Limits):
     def limits(self) -> Limits:
         """The limits alone, to send to a worker that has no need of keys or passwords."""
         return Limits(**self.model_dump(include=set(Limits.model_fields)))
+
+    @property
+    def for_tokens(self) -> Self:
+        """These settings, with each limit lowered to its `token_` namesake."""
+        lowered = {
+            name: min(getattr(self, name), getattr(self, f"token_{name}")) for name in _TOKEN_LIMITS
+        }
+        return self.model_copy(update=lowered)
+
+
+_TOKEN_LIMITS = [name.removeprefix("token_") for name in Settings.model_fields if "token_" in name]
+
+
+def name_token_limits(message: str) -> str:
+    """Reword a refusal to name the variable that a token's request is held to."""
+    for name in map(str.upper, _TOKEN_LIMITS):
+        message = message.replace(_PREFIX + name, f"{_PREFIX}TOKEN_{name}")
+    return message
 
 
 def misspelt_variables() -> dict[str, str]:

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -57,6 +58,7 @@ def test_pages_and_probes_need_no_key(locked):
 def test_a_key_sees_only_its_own_on_every_route(callers):
     mine, theirs = callers[:2]
     ids = {"models": train(mine)["id"], "jobs": submit(mine, FOUR_POINTS).rpartition("/")[2]}
+    ids["tokens"] = mine.post("/v1/tokens", json={"model": ids["models"]}).json()["id"]
     for method, path in routes(mine):
         if "{id}" in path:
             reply = theirs.request(
@@ -133,10 +135,14 @@ def test_without_a_key_other_hosts_are_refused(client, callers):
 
 def test_an_anonymous_server_answers_to_names_that_nobody_can_register():
     access = Access(Settings(allow_anonymous=True, allowed_hosts="Models.example", api_keys=""))
+
+    def admit(host):
+        return asyncio.run(access.admit("GET", "/v1/models", {b"host": host}, tokens=None))
+
     for host in (b"separatrix:8000", b"192.0.2.1", b"[2001:db8::1]:8000", b"models.example"):
-        assert access.admit("GET", "/v1/models", {b"host": host}) == ""
+        assert admit(host).owner == ""
     with pytest.raises(ForeignHost):
-        access.admit("GET", "/v1/models", {b"host": b"other.example"})
+        admit(b"other.example")
 
 
 def test_the_playground_has_a_strict_policy(client):

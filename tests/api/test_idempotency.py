@@ -44,3 +44,10 @@ def test_a_refusal_or_a_delete_frees_the_key(client, key):
     client.delete(first.headers["location"])
     again = client.post("/v1/models", json=XOR, headers=key)
     assert client.get(again.headers["location"]).status_code == 200
+
+
+def test_the_same_body_on_another_route_is_another_request(client, key):
+    upload = {"file": ("a.csv", "1,a\n2,a\n4,b\n5,b\n")}
+    assert client.post("/v1/models", files=upload, headers=key).status_code == 201
+    reply = client.post("/v1/models/import", files=upload, headers=key)
+    assert "another route" in refusal(reply, 422, "idempotency_key_reused")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.calls import FOUR_POINTS, noisy, predict, refusal, train
+from tests.calls import FOUR_POINTS, MESSAGES, noisy, predict, refusal, train
 
 LIBSVM = {"Content-Type": "text/x-libsvm"}
 WIDTH = 2_000_000
@@ -117,6 +117,37 @@ def test_a_kernel_has_no_weights(client):
     refusal(client.get(f"/v1/models/{model['id']}/weights"), 409, "no_weights")
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_wide_sparse_rows_are_listed_by_their_entries(client, classes):
+    rows, body = hashed_rows(classes)
+    reply = client.post("/v1/models", content=body, headers=LIBSVM)
+    assert reply.status_code == 201, reply.text
+    path = reply.headers["location"]
+    for vector in all_items(client, f"{path}/support-vectors"):
+        assert (vector["point"], as_row(vector["entries"])) == (None, rows[vector["index"]])
+    assert list(map(as_row, client.get(f"{path}/sample").json()["entries"])) == rows
+    planes = client.get(f"{path}/weights?top=1000").json()["items"]
+    scores = client.post(f"{path}/predict", content=body, headers=LIBSVM).json()["scores"]
+    for plane, column in zip(planes, np.reshape(scores, (len(rows), -1)).T, strict=True):
+        weights = {feature["index"]: feature["weight"] for feature in plane["features"]}
+        assert plane["features"][0]["index"] < classes
+        sums = [sum(weights.get(at, 0) * value for at, value in row.items()) for row in rows]
+        assert np.add(sums, plane["bias"]) == pytest.approx(column)
+    last = client.get(f"{path}/weights", params={"offset": len(planes) - 1}).json()["items"][0]
+    assert {at: weight for at, weight in enumerate(last["weights"]) if weight} == weights
+    assert client.get(path.replace("v1", "v2")).json()["inputs"][0]["shape"] == [-1, WIDTH]
+
+
+def test_the_history_of_a_wide_perceptron_ends_at_its_planes(client):
+    query = "algorithm=perceptron&variant=classic&history=true"
+    reply = client.post(f"/v1/models?{query}", content=hashed_rows(3)[1], headers=LIBSVM)
+    path = reply.headers["location"]
+    last = {tuple(update["classes"]): update for update in all_items(client, f"{path}/history")}
+    for plane in client.get(f"{path}/weights?top=1000").json()["items"]:
+        weights = {feature["index"]: feature["weight"] for feature in plane["features"]}
+        assert as_row(last[tuple(plane["classes"])]["entries"]) == pytest.approx(weights)
+
+
 @pytest.mark.parametrize("classes", [2, 5])
 def test_top_k_gives_the_best_of_the_full_prediction(client, classes):
     data = noisy(100, classes=classes)
@@ -129,8 +160,8 @@ def test_top_k_gives_the_best_of_the_full_prediction(client, classes):
     assert [row[0]["label"] for row in best["top"]] == best["labels"] == full["labels"]
     for row, scores, shares in zip(best["top"], full["scores"], full["probabilities"], strict=True):
         scores = scores if classes > 2 else [-scores, scores]
-        assert [entry["score"] for entry in row] == sorted(scores, reverse=True)[:3]
-        assert all(entry["probability"] == shares[entry["label"]] for entry in row)
+        assert [entry["probability"] for entry in row] == sorted(shares, reverse=True)[:3]
+        assert all(entry["score"] == scores[entry["label"]] for entry in row)
     refusal(client.post(f"{path}?top_k=0", json={"points": [[0, 0]]}), 422, "invalid_setting")
 
 
@@ -152,3 +183,16 @@ def test_one_against_the_rest_is_served_by_the_inference_protocol(client):
     tensor = {"name": "x", "shape": [1, 2], "datatype": "FP64", "data": [1, 2]}
     reply = client.post(f"/v2/models/{model['id']}/infer", json={"inputs": [tensor]}).json()
     assert reply["outputs"][1]["data"] == pytest.approx(weights @ [1, 2] + bias)
+
+
+def test_a_text_model_is_described_briefly_and_by_its_words(client):
+    reply = client.post("/v1/models", json=MESSAGES)
+    path = reply.headers["location"]
+    planes = client.get(f"{path}/weights?top=3").json()["items"]
+    assert [plane["classes"] for plane in planes] == [["card"], ["refund"], ["transfer"]]
+    for plane in planes:
+        assert plane["classes"][0] in [feature["name"] for feature in plane["features"]]
+        assert all(feature["weight"] > 0 for feature in plane["features"])
+    [vector] = client.get(f"{path}/support-vectors?limit=1").json()["items"]
+    assert vector["point"] is None
+    assert vector["entries"]["values"]

@@ -104,8 +104,13 @@ def test_replies_fit_their_schemas(client, body):
     events = client.get(f"{submit(client, body)}/events").text
     job = json.loads(events.split("data: ")[-1])
     ids = {"jobs": job["id"], "models": job["model_id"] or "0" * 32}
+    bodies = {
+        "predict": {"points": body["points"]},
+        "{name}": {"model_id": ids["models"]},
+        "tokens": {"model": ids["models"]},
+    }
     for method, path, operation in OPERATIONS:
         if path.startswith("/v1") and method != "delete":
-            url = path.format(id=ids.get(path.split("/")[2]))
-            sent = {"points": body["points"]} if path.endswith("predict") else body
+            url = path.format(id=ids.get(path.split("/")[2]), name="of-the-schemas")
+            sent = bodies.get(path.rpartition("/")[2], body)
             check_reply(client.request(method, url, json=sent), operation)

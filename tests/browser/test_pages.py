@@ -1,11 +1,8 @@
 """The reference at /docs, the guide's short page, and the playground's policy."""
 
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
-
 from playwright.sync_api import expect
 
+from tests.browser.site import serving
 from tests.frontend_guide import example
 
 TEAL, ORANGE = [0, 128, 128, 255], [255, 165, 0, 255]
@@ -31,12 +28,8 @@ def test_the_reference_shows_the_training_example_first_and_takes_lists_as_text(
 
 
 def test_the_short_page_draws_a_boundary_from_another_origin(visit, server, tmp_path):
-    (tmp_path / "index.html").write_text(example("html", server))
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
-        Thread(target=site.serve_forever, daemon=True).start()
-        page = visit(f"http://127.0.0.1:{site.server_port}")
-        site.shutdown()
+    with serving(example("html", server), tmp_path) as url:
+        page = visit(url)
     pixel = """([x, y]) =>
         [...document.querySelector("canvas").getContext("2d").getImageData(x, y, 1, 1).data]"""
     page.wait_for_function(f"({pixel})([9, 9])[3]")

@@ -3,7 +3,7 @@ import struct
 
 import pytest
 
-from tests.calls import FOUR_POINTS, train
+from tests.calls import FOUR_POINTS, MESSAGES, train
 
 LENGTH = "Inference-Header-Content-Length"
 
@@ -147,3 +147,58 @@ def test_a_key_sees_only_its_own_models_and_probes_need_none(start_server):
         inferred = client.post(f"{path}/infer", content=points([1, 2, 3, 4]))
         for reply in client.get(path), client.get(f"{path}/ready"), inferred:
             assert (reply.status_code, "error" in reply.json()) == (status, status != 200)
+
+
+def column(name, data, datatype="FP64"):
+    return {"name": name, "shape": [len(data)], "datatype": datatype, "data": data}
+
+
+def outputs(client, model_id, *inputs):
+    reply = client.post(f"/v2/models/{model_id}/infer", json={"inputs": inputs})
+    assert reply.status_code == 200, reply.text
+    return [output["data"] for output in reply.json()["outputs"]]
+
+
+def test_output_parameters_that_the_specification_leaves_open_are_ignored(infer):
+    asked = [{"name": "scores", "parameters": {"content_type": "np", "classification": 0}}]
+    assert infer(points([1, 2, 3, 4], outputs=asked)).json()["outputs"][0]["data"] == [21, 43]
+
+
+def test_a_column_of_two_values_is_not_a_row_of_two_columns(client):
+    records = [{"a": a, "b": b, "label": int(a > 3)} for a, b in [(1, 2), (2, 1), (4, 6), (6, 4)]]
+    model_id = train(client, {"records": records})["id"]
+    reply = client.post(f"/v2/models/{model_id}/infer", json={"inputs": [column("a", [0, 9])]})
+    assert "'b'" in error_of(reply)
+    assert outputs(client, model_id, column("a", [0, 9]), column("b", [0, 9]))[0] == [0, 1]
+    assert outputs(client, model_id, column("row", [9, 9]))[0] == [1]
+
+
+def test_a_page_may_read_the_length_of_the_json(infer):
+    body = points([1, 2, 3, 4], parameters={"binary_data_output": True})
+    reply = infer(body, Origin="http://localhost:3000")
+    assert LENGTH in reply.headers
+    assert LENGTH in reply.headers["access-control-expose-headers"]
+
+
+def test_a_text_model_takes_raw_text_under_any_name(client):
+    model_id = train(client, MESSAGES)["id"]
+    [described] = client.get(f"/v2/models/{model_id}").json()["inputs"]
+    assert described == {"name": "text", "datatype": "BYTES", "shape": [-1]}
+    texts = ["where is my card", "", "naïve REFUND"]
+    records = [{"text": text} for text in texts]
+    expected = client.post(f"/v1/models/{model_id}/predict", json={"records": records}).json()
+    for name in ("text", "input-0"):
+        result = outputs(client, model_id, column(name, texts, "BYTES"))
+        assert result == [
+            expected["labels"],
+            [score for row in expected["scores"] for score in row],
+        ]
+
+
+def test_sparse_rows_come_as_lines_of_libsvm(client):
+    body, headers = "0 1:1\n1 1000000:1\n", {"Content-Type": "text/x-libsvm"}
+    model_id = client.post("/v1/models", content=body, headers=headers).json()["id"]
+    lines = column("rows", ["1000000:2", "1:2 7:1", ""], "BYTES")
+    assert outputs(client, model_id, lines)[1] == pytest.approx([2, -2, 0], abs=1e-6)
+    path, two = f"/v2/models/{model_id}/infer", column("rows", ["1:1\n1:1"], "BYTES")
+    assert "held 2 rows" in error_of(client.post(path, json={"inputs": [two]}))

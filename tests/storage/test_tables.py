@@ -3,22 +3,25 @@
 import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine, func, select
 
-from separatrix.errors import CannotStart, StorageFull
+from separatrix.errors import CannotStart, ModelInUse, NoHistory, StorageFull
 from separatrix.readers.reading import Body
 from separatrix.storage import tables
+from separatrix.storage.aliases import AliasTable
 from separatrix.storage.cache import ModelCache
 from separatrix.storage.database import Database
 from separatrix.storage.jobs import JobTable, TrainingRequest
-from separatrix.storage.models import ModelTable
+from separatrix.storage.models import Destination, ModelTable
 from separatrix.storage.upgrade import migrate
 from tests.samples import clouds, fitted
 
+MINE = Destination("me")
 MODEL = fitted(clouds())
 REQUEST = TrainingRequest(Body(os.urandom(2_500_000), "text/csv", "a.csv"), {"name": "a\0b"})
 
@@ -66,7 +69,7 @@ def test_a_newer_schema_is_refused(tmp_path):
 
 def test_a_job_keeps_its_request_until_it_ends(database):
     jobs = JobTable(database)
-    jobs.enqueue("me", REQUEST, None)
+    jobs.enqueue(REQUEST, MINE)
     claim = jobs.claim([])
     assert jobs.request(claim) == REQUEST
     jobs.finish(claim, MODEL)
@@ -75,7 +78,7 @@ def test_a_job_keeps_its_request_until_it_ends(database):
 
 def test_each_job_is_claimed_once(database):
     jobs = JobTable(database)
-    queued = [jobs.enqueue("me", TrainingRequest(Body(b"x", None), {}), None).id for _ in range(12)]
+    queued = [jobs.enqueue(TrainingRequest(Body(b"x", None), {}), MINE).id for _ in range(12)]
     with ThreadPoolExecutor(4) as threads:
         claims = list(threads.map(jobs.claim, [[]] * 16))
     assert sorted(claim.job_id for claim in claims if claim) == sorted(queued)
@@ -83,7 +86,7 @@ def test_each_job_is_claimed_once(database):
 
 def test_only_the_current_lease_stores_a_model(database):
     jobs = JobTable(database)
-    job = jobs.enqueue("me", REQUEST, None)
+    job = jobs.enqueue(REQUEST, MINE)
     stale = jobs.claim([])
     with database.write() as connection:
         connection.execute(tables.jobs.update().values(lease_ends=0))
@@ -98,18 +101,37 @@ def test_only_the_current_lease_stores_a_model(database):
 
 def test_a_cancelled_job_stores_no_model(database):
     jobs = JobTable(database)
-    job = jobs.enqueue("me", REQUEST, None)
+    job = jobs.enqueue(REQUEST, MINE)
     claim = jobs.claim([])
     jobs.cancel("me", job.id)
     jobs.finish(claim, MODEL)
     assert (jobs.get("me", job.id).status, count(database, tables.models)) == ("cancelled", 0)
 
 
+def test_an_alias_that_many_move_and_whose_models_they_delete_stays_whole(database):
+    models, aliases = ModelTable(database), AliasTable(database)
+
+    def churn(number):
+        stored = models.add(MODEL, Destination("me", "live"))
+        if number % 3 == 0:
+            with suppress(NoHistory):
+                aliases.roll_back("me", "live")
+        with suppress(ModelInUse):
+            models.delete("me", stored.id)
+
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(churn, range(36)))
+    alias = aliases.get("me", "live")
+    assert count(database, tables.aliases) == 1
+    assert len({alias["model_id"], *alias["history"]}) == 1 + len(alias["history"])
+    assert models.load("me", alias["model_id"])
+
+
 def test_the_cache_stays_within_its_bytes(database):
-    cache = ModelCache(ModelTable(database), max_bytes=100_000)
+    cache = ModelCache(ModelTable(database), AliasTable(database), max_bytes=100_000)
 
     async def add_and_get():
-        added = [await cache.add("me", MODEL) for _ in range(20)]
+        added = [await cache.add(MODEL, MINE) for _ in range(20)]
         return [await cache.get("me", stored.id) is stored for stored in reversed(added)]
 
     still_in_memory = asyncio.run(add_and_get())
@@ -125,7 +147,7 @@ def test_a_full_sqlite_file_fails_the_check_until_there_is_room(tmp_path):
 
     allow_pages(1)
     with pytest.raises(StorageFull):
-        JobTable(database).enqueue("me", REQUEST, None)
+        JobTable(database).enqueue(REQUEST, MINE)
     with pytest.raises(StorageFull):
         database.check()
     allow_pages(100_000)

@@ -22,12 +22,33 @@ from separatrix.api.http.problems import internal_error, problem_response
 from separatrix.api.http.queries import refuse_repeats, wrong_parameter
 from separatrix.api.inference import routes as inference
 from separatrix.api.pages import add_playground, add_reference
-from separatrix.api.routes import geometry, jobs, models, operations, predictions, preview, training
+from separatrix.api.routes import (
+    aliases,
+    geometry,
+    jobs,
+    models,
+    operations,
+    predictions,
+    preview,
+    tokens,
+    training,
+)
 from separatrix.api.services import Services
 from separatrix.errors import MethodNotAllowed, NotFound, SeparatrixError
 from separatrix.settings import Settings
 
-_RESOURCES = (predictions, training, preview, models, geometry, jobs, inference, operations)
+_RESOURCES = (
+    predictions,
+    training,
+    preview,
+    models,
+    geometry,
+    aliases,
+    tokens,
+    jobs,
+    inference,
+    operations,
+)
 
 # A request gives up the GIL several times, and beside a busy thread waits this long to get it back.
 _GIL_TURN_SECONDS = 0.0003

@@ -11,15 +11,21 @@ from fastapi import Depends, Path, Request
 from pydantic import BaseModel
 
 from separatrix.api.http.bodies import read_body
-from separatrix.api.services import Services, owner, services, work
+from separatrix.api.services import Services, owner, services, token, work
+from separatrix.core.names import REFERENCE_PATTERN, is_alias, is_reference
 from separatrix.jobs.work import Work
 from separatrix.readers.media import Body
+from separatrix.storage.aliases import no_such_alias, no_such_model
 from separatrix.storage.jobs import no_such_job
-from separatrix.storage.models import StoredModel, no_such_model
+from separatrix.storage.models import StoredModel
 from separatrix.storage.tables import ID_PATTERN, is_id
+from separatrix.storage.tokens import no_such_token
 
-# The pattern is declared but not enforced, since what can't be an ID is a 404 like any other.
+# What doesn't fit these patterns is a 404, and never reaches the database, which might not take
+# its characters.
 _Id = Annotated[str, Path(json_schema_extra={"pattern": f"^{ID_PATTERN}$"})]
+_NAME: dict[str, Any] = {"pattern": f"^{REFERENCE_PATTERN}$"}
+_Reference = Annotated[str, Path(description="A model's ID or alias.", json_schema_extra=_NAME)]
 
 
 async def _services(request: Request) -> Services:
@@ -35,20 +41,39 @@ async def _owner(request: Request) -> str:
 
 
 async def _job_id(id: _Id) -> str:
-    if not is_id(id):  # the database might not take its characters
+    if not is_id(id):
         raise no_such_job()
     return id
 
 
-async def _model_id(id: _Id) -> str:
+async def _token_id(id: _Id) -> str:
     if not is_id(id):
-        raise no_such_model()
+        raise no_such_token()
     return id
 
 
-async def named_model(request: Request, id: _Id) -> StoredModel:
-    """The caller's model that the path names."""
-    return await services(request).models.get(owner(request), await _model_id(id))
+async def _alias_name(name: Annotated[str, Path(json_schema_extra=_NAME)]) -> str:
+    if not is_alias(name):
+        raise no_such_alias()
+    return name
+
+
+async def _model_reference(id: _Reference) -> str:
+    return valid_reference(id)
+
+
+def valid_reference(reference: str) -> str:
+    """Refuse what can be neither a model's ID nor an alias."""
+    if not is_reference(reference):
+        raise no_such_model()
+    return reference
+
+
+async def named_model(request: Request, id: _Reference) -> StoredModel:
+    """The caller's model that the path names. To a token, no other model exists."""
+    if (sent := token(request)) and sent.model != id:
+        raise no_such_model()
+    return await services(request).models.get(owner(request), valid_reference(id))
 
 
 Served = Annotated[Services, Depends(_services)]
@@ -56,7 +81,9 @@ OwnWork = Annotated[Work, Depends(_work)]
 Owner = Annotated[str, Depends(_owner)]
 JobId = Annotated[str, Depends(_job_id)]
 NamedModel = Annotated[StoredModel, Depends(named_model)]
-ModelId = Annotated[str, Depends(_model_id)]
+ModelReference = Annotated[str, Depends(_model_reference)]
+KnownAlias = Annotated[str, Depends(_alias_name)]
+TokenId = Annotated[str, Depends(_token_id)]
 
 
 class Upload(NamedTuple):

@@ -21,7 +21,7 @@ from separatrix.storage.jobs import UNFINISHED, JobTable
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
-_METHODS = frozenset({"GET", "HEAD", "POST", "DELETE", "OPTIONS"})
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"})
 _requests = Counter(
     "separatrix_http_requests", "Requests that have ended.", ["method", "route", "status"]
 )

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from separatrix.api.dependencies import Accepts
 from separatrix.api.http import problems
-from separatrix.api.http.access import is_open
+from separatrix.api.http.access import is_open, is_open_to_tokens
 from separatrix.api.inference.schemas import InferenceFailure
 from separatrix.serialising import to_json
 
@@ -20,6 +20,7 @@ Json = dict[str, Any]
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 _API_KEY = {"type": "http", "scheme": "bearer", "description": "One of SEPARATRIX_API_KEYS."}
+_TOKEN = {"type": "http", "scheme": "bearer", "description": "From POST /v1/tokens."}
 _REFERENCE = "#/components/schemas/{model}"
 _NOT_OF_A_PARAMETER = ("title", "description", "default")
 
@@ -41,12 +42,14 @@ def complete(document: Json, api: FastAPI) -> Json:
         if parameters:
             operation["parameters"] = list(map(_as_text, parameters))
         operation["security"] = [] if is_open(path) else [{}, {"apiKey": []}]
+        if is_open_to_tokens(method, path):
+            operation["security"].append({"token": []})
         _add_failures(operation, method, path)
     schemas = _schemas(named) | document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     document["components"] = {
         "schemas": {name: _for_generators(schemas[name]) for name in sorted(schemas)},
-        "securitySchemes": {"apiKey": _API_KEY},
+        "securitySchemes": {"apiKey": _API_KEY, "token": _TOKEN},
     }
     return document
 

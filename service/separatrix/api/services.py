@@ -20,10 +20,12 @@ from separatrix.jobs.trainer import Trainer
 from separatrix.jobs.work import Work
 from separatrix.native.threads import allowed_cores
 from separatrix.settings import Settings
-from separatrix.storage.cache import ModelCache
+from separatrix.storage.aliases import AliasTable
+from separatrix.storage.cache import ModelCache, RowCache
 from separatrix.storage.database import Database
 from separatrix.storage.jobs import JobRow, JobTable
 from separatrix.storage.models import ModelTable
+from separatrix.storage.tokens import TokenRow, TokenTable
 
 _DATABASE_THREADS = 32
 _FEWEST_TURNS = 4
@@ -35,7 +37,11 @@ class Services:
         self.settings = settings
         self.database = Database(settings.database_url, durable=not settings.ephemeral)
         self.model_table = ModelTable(self.database)
-        self.models = ModelCache(self.model_table, settings.cache_bytes)
+        self.aliases = AliasTable(self.database)
+        self.models = ModelCache(self.model_table, self.aliases, settings.cache_bytes)
+        self.token_table = TokenTable(self.database)
+        # Anyone can make up a token to be looked for, so those searches get few connections.
+        self.tokens = RowCache(self.token_table.find, loads_at_once=2)
         self.jobs = JobTable(self.database)
         self.resources = Resources(
             settings.limits,
@@ -45,6 +51,7 @@ class Services:
             run_seconds=settings.max_work_seconds,
             long_fits=settings.long_fits,
         )
+        self.token_resources = _token_resources(settings.for_tokens)
         self.trainer = Trainer(settings, self.jobs, self.resources)
         self.draining = asyncio.Event()
         self._job_reads: dict[tuple[str, str], asyncio.Future[JobRow]] = {}
@@ -91,6 +98,19 @@ class Services:
 
     def _stop_work(self) -> None:
         self.resources.close(shutting_down)
+        self.token_resources.close(shutting_down)
+
+
+def _token_resources(settings: Settings) -> Resources:
+    """A small share for all tokens together, so that a public page can't starve a key's work."""
+    return Resources(
+        settings.limits,
+        body_bytes=settings.upload_bytes // 8,
+        turns=1,
+        wait_seconds=settings.max_work_seconds,
+        run_seconds=settings.max_work_seconds,
+        threads_for_short_work=1,
+    )
 
 
 def _on_exit_signal(callback: Callable[[], object]) -> None:
@@ -127,3 +147,8 @@ def work(request: Request) -> Work:
 
 def owner(request: Request) -> str:
     return cast(str, request.scope["state"]["owner"])
+
+
+def token(request: Request) -> TokenRow | None:
+    """The token that the request came with, in place of a key."""
+    return cast(TokenRow | None, request.scope["state"]["token"])

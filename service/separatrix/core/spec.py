@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
+from separatrix.core.names import AliasName
 from separatrix.core.scheme import Multiclass
 
 Positive = Annotated[float, Field(gt=0)]
@@ -32,6 +33,10 @@ _DEFAULT_GRID = SearchGrid()
 
 class _CommonSpec(_Strict):
     name: str | None = Field(None, max_length=200, description="Your own name for the model.")
+    # Never written out, so that a model's settings can be sent again without moving an alias.
+    alias: AliasName | None = Field(
+        None, exclude=True, description="Point this alias at the model, once it is stored."
+    )
     scaling: ScalingMethod | None = Field(
         None,
         description="`auto` standardises measured columns alone; `range` maps to [-1, 1]. The "

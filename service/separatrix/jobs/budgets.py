@@ -13,8 +13,6 @@ from pydantic import Field
 from separatrix.errors import SeparatrixError, ServerBusy, TooManyUploads
 from separatrix.limits import Limits
 
-_THREADS_FOR_SHORT_WORK = 32
-
 
 class Holder(Protocol):
     owner: str
@@ -133,6 +131,7 @@ class Resources:
         wait_seconds: float,
         run_seconds: float,
         long_fits: int = 0,
+        threads_for_short_work: int = 32,
     ) -> None:
         self.limits = limits
         self.claiming_limits = _ClaimingLimits(**dict(limits))
@@ -142,7 +141,7 @@ class Resources:
         self.replies = Budget(body_bytes // 4, _too_many_bodies)
         self.cells = Budget(limits.max_cells, _too_many_cells)
         self.turns = Budget(turns, _too_much_work, serves_each_owner=True)
-        self.threads = ThreadPoolExecutor(_THREADS_FOR_SHORT_WORK + turns + long_fits, "work")
+        self.threads = ThreadPoolExecutor(threads_for_short_work + turns + long_fits, "work")
         self.waiting: set[Holder] = set()
         self.closed: Callable[[], SeparatrixError] | None = None
 

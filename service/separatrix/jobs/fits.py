@@ -31,6 +31,8 @@ class Fit:
     def __init__(self, request: TrainingRequest) -> None:
         self.request = request
         self.progress = 0.0
+        self.alias: str | None = None
+        """The alias that the request names, once it has been read."""
         self._read: tuple[Dataset, Spec] | None = None
 
     async def read(self, work: Work) -> tuple[Dataset, Spec]:
@@ -54,7 +56,9 @@ class Fit:
     def _take(self, limits: Limits) -> tuple[Dataset, Spec]:
         """Hand over what was read, so that a fit that must wait keeps only its body."""
         read, self._read = self._read, None
-        return read or read_training(self.request.body, self.request.query, limits)
+        dataset, spec = read or read_training(self.request.body, self.request.query, limits)
+        self.alias = spec.alias
+        return dataset, spec
 
 
 class Fitter:

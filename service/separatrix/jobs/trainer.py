@@ -11,7 +11,7 @@ from separatrix.jobs.fits import ALWAYS_QUICK_SECONDS, Fit, Fitter
 from separatrix.jobs.work import NoRoom, Work
 from separatrix.settings import Settings
 from separatrix.storage.jobs import JobRow, JobTable
-from separatrix.storage.receipts import Receipt
+from separatrix.storage.models import Destination
 
 
 class Trainer:
@@ -36,11 +36,10 @@ class Trainer:
         finally:
             work.release_when_idle(self._fitter.places)
 
-    async def submit(self, work: Work, fit: Fit, owner: str, receipt: Receipt | None) -> JobRow:
-        """Store a job: as finished if it is over at once, else as running or as queued."""
-        await fit.read(work)  # a request that can't be read makes no job
+    async def submit(self, work: Work, fit: Fit, destination: Destination) -> JobRow:
+        """Store a fit that was read as a job: finished if over at once, else running or queued."""
         seconds = min(self._settings.quick_fit_seconds, ALWAYS_QUICK_SECONDS)
-        job_work, placed = Work(work.resources, owner), asyncio.Event()
+        job_work, placed = Work(work.resources, work.owner), asyncio.Event()
         fitting = asyncio.create_task(
             outcome(self._fitter.begin(job_work, fit, seconds, placed.set))
         )
@@ -50,15 +49,15 @@ class Trainer:
             unless_adopted.callback(fitting.cancel)
             await work.wait(placed.wait)
             if not fitting.done():
-                job, claim = await asyncio.to_thread(self._jobs.start, owner, fit.request, receipt)
+                job, claim = await asyncio.to_thread(self._jobs.start, fit.request, destination)
                 self.dispatcher.adopt(claim, job_work, fit, fitting)
                 unless_adopted.pop_all()
                 return job
         if result := fitting.result():
-            return await asyncio.to_thread(self._jobs.record, owner, result, receipt)
+            return await asyncio.to_thread(self._jobs.record, result, destination)
         async with self._joining:
             await self._refuse_if_full()
-            job = await asyncio.to_thread(self._jobs.enqueue, owner, fit.request, receipt)
+            job = await asyncio.to_thread(self._jobs.enqueue, fit.request, destination)
         self.dispatcher.wake.set()
         return job
 

@@ -69,7 +69,7 @@ APPLICABLE = {
     "libsvm": {"index_base", "feature_names", "charset"},
     "npy": {"feature_names"},
 }
-_TEXT_SETTINGS = {"name", "label_column", "id_column", "decimal", "charset", "sheet"}
+_TEXT_SETTINGS = {"name", "alias", "label_column", "id_column", "decimal", "charset", "sheet"}
 _LIST_SETTINGS = {*_COLUMN_LISTS, "feature_names"}
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 _SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)

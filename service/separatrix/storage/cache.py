@@ -1,98 +1,161 @@
-"""Models in memory, in front of their table. Only the event loop's thread calls this."""
+"""Models, aliases and tokens in memory, in front of their tables.
+
+Only the event loop's thread calls this.
+"""
 
 import asyncio
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
+from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
 from separatrix.core.model import Model
-from separatrix.errors import StorageUnavailable
-from separatrix.storage.models import ModelTable, StoredModel
-from separatrix.storage.receipts import Receipt
+from separatrix.errors import NotFound, StorageUnavailable
+from separatrix.storage.aliases import AliasTable, no_such_model
+from separatrix.storage.models import Destination, ModelTable, StoredModel
+from separatrix.storage.tables import is_id
 
-# Another process may delete a model. One in steady use is looked up again in the background,
+# Another process may change a row. One in steady use is looked up again in the background,
 # and a request waits for that only if the last look is nearly a second old.
-_LOOK_AGAIN_SECONDS = 0.4
+_REFRESH_SECONDS = 0.4
 _TRUST_SECONDS = 0.8
-_LOOK_PATIENCE_SECONDS = 1.0
+_REFRESH_PATIENCE_SECONDS = 1.0
 _OBJECT_BYTES = 16 * 2**10
+_MOST_SMALL_ROWS = 10_000
 
-Key = tuple[str, str]
-"""An owner and a model's ID."""
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 @dataclass(eq=False)
-class _Entry:
-    stored: StoredModel
+class _Entry(Generic[Value]):
+    value: Value
     seen_at: float
-    look: asyncio.Task[None] | None = None
+    refresh: asyncio.Task[None] | None = None
     patient_until: float = 0.0
 
-    def footprint(self) -> int:
-        """A kernel model also keeps a scaled copy of its support vectors."""
-        return 2 * self.stored.size + _OBJECT_BYTES
 
+class RowCache(Generic[Key, Value]):
+    """Values from the database, which follow any change there within a second.
 
-class ModelCache:
-    def __init__(self, table: ModelTable, max_bytes: int) -> None:
-        self._table = table
-        self._entries: LRUCache[Key, _Entry] = LRUCache(max_bytes, _Entry.footprint)
-        self._loads: dict[Key, asyncio.Task[StoredModel]] = {}
+    `load` blocks, and raises `NotFound`. So does `reload`, which may be a cheaper way to tell
+    whether a value still holds.
+    """
 
-    async def add(self, owner: str, model: Model, receipt: Receipt | None = None) -> StoredModel:
-        stored = await asyncio.to_thread(self._table.add, owner, model, receipt)
-        self._keep(stored, monotonic())
-        return stored
+    def __init__(
+        self,
+        load: Callable[[Key], Value],
+        reload: Callable[[Value], Value] | None = None,
+        size_of: Callable[[Value], int] = lambda _: 1,
+        capacity: int = _MOST_SMALL_ROWS,
+        loads_at_once: int = 32,
+    ) -> None:
+        self._load, self._reload, self._size_of = load, reload, size_of
+        self._entries: LRUCache[Key, _Entry[Value]] = LRUCache(
+            capacity, lambda entry: size_of(entry.value)
+        )
+        self._load_turns = asyncio.Semaphore(loads_at_once)
+        self._loading: dict[Key, asyncio.Task[Value]] = {}
 
-    async def get(self, owner: str, model_id: str) -> StoredModel:
-        key = owner, model_id
+    async def get(self, key: Key) -> Value:
         entry = self._entries.get(key)
-        if entry is not None and monotonic() - entry.seen_at > _LOOK_AGAIN_SECONDS:
+        if entry is not None and monotonic() - entry.seen_at > _REFRESH_SECONDS:
             await self._confirm(key, entry)
             entry = self._entries.get(key)
         if entry is not None:
-            return entry.stored
-        if key not in self._loads:
-            self._loads[key] = asyncio.create_task(self._load(key))
-        return await asyncio.shield(self._loads[key])
+            return entry.value
+        if key not in self._loading:
+            self._loading[key] = asyncio.create_task(self._load_and_keep(key))
+        return await asyncio.shield(self._loading[key])
 
-    async def delete(self, owner: str, model_id: str) -> None:
-        key = owner, model_id
-        try:
-            await asyncio.to_thread(self._table.delete, *key)
-        finally:
-            if key in self._loads:  # it may have read the row just before it went
-                await asyncio.wait([self._loads[key]])
-            self._entries.pop(key, None)
+    def keep(self, key: Key, value: Value, seen_at: float) -> None:
+        if self._size_of(value) <= self._entries.maxsize:
+            self._entries[key] = _Entry(value, seen_at)
 
-    async def _load(self, key: Key) -> StoredModel:
+    def forget(self, key: Key) -> None:
+        """Follow a change at once. A load that is under way may have read the row before it."""
+        self._entries.pop(key, None)
+        self._loading.pop(key, None)
+
+    async def _load_and_keep(self, key: Key) -> Value:
         started = monotonic()
         try:
-            stored = await asyncio.to_thread(self._table.load, *key)
+            async with self._load_turns:
+                value = await asyncio.to_thread(self._load, key)
         finally:
-            del self._loads[key]
-        self._keep(stored, started)
-        return stored
+            if is_current := self._loading.get(key) is asyncio.current_task():
+                del self._loading[key]
+        if is_current:
+            self.keep(key, value, started)
+        return value
 
-    def _keep(self, stored: StoredModel, seen_at: float) -> None:
-        entry = _Entry(stored, seen_at)
-        if entry.footprint() <= self._entries.maxsize:
-            self._entries[stored.owner, stored.id] = entry
-
-    async def _confirm(self, key: Key, entry: _Entry) -> None:
-        """While the database is down or slow, a model in memory goes on answering."""
-        if entry.look is None:
-            entry.look = asyncio.create_task(self._look(key, entry))
-            entry.patient_until = monotonic() + _LOOK_PATIENCE_SECONDS
+    async def _confirm(self, key: Key, entry: _Entry[Value]) -> None:
+        """While the database is down or slow, a value in memory goes on answering."""
+        if entry.refresh is None:
+            entry.refresh = asyncio.create_task(self._refresh(key, entry))
+            entry.patient_until = monotonic() + _REFRESH_PATIENCE_SECONDS
         if monotonic() - entry.seen_at > _TRUST_SECONDS:
-            await asyncio.wait([entry.look], timeout=entry.patient_until - monotonic())
+            await asyncio.wait([entry.refresh], timeout=entry.patient_until - monotonic())
 
-    async def _look(self, key: Key, entry: _Entry) -> None:
+    async def _refresh(self, key: Key, entry: _Entry[Value]) -> None:
         started = monotonic()
         try:
-            if not await asyncio.to_thread(self._table.exists, *key):
-                self._entries.pop(key, None)
+            if self._reload:
+                entry.value = await asyncio.to_thread(self._reload, entry.value)
+            else:
+                entry.value = await asyncio.to_thread(self._load, key)
+        except NotFound:
+            self._entries.pop(key, None)
         except StorageUnavailable:
             started = monotonic()
-        entry.seen_at, entry.look = started, None
+        finally:
+            entry.refresh = None
+        entry.seen_at = started
+
+
+class ModelCache:
+    """An owner's models, by ID or by alias."""
+
+    def __init__(self, table: ModelTable, aliases: AliasTable, max_bytes: int) -> None:
+        self._table = table
+        self._by_id: RowCache[tuple[str, str], StoredModel] = RowCache(
+            lambda key: table.load(*key), table.confirm, _footprint, max_bytes
+        )
+        self._ids: RowCache[tuple[str, str], str] = RowCache(lambda key: aliases.resolve(*key))
+
+    async def add(self, model: Model, destination: Destination) -> StoredModel:
+        stored = await asyncio.to_thread(self._table.add, model, destination)
+        self._by_id.keep((stored.owner, stored.id), stored, monotonic())
+        self.forget_alias(destination.owner, destination.alias)
+        return stored
+
+    async def get(self, owner: str, reference: str) -> StoredModel:
+        """The model that has this ID or alias."""
+        if is_id(reference):
+            return await self._by_id.get((owner, reference))
+        missing = None
+        while (model_id := await self._ids.get((owner, reference))) != missing:
+            with suppress(NotFound):
+                return await self._by_id.get((owner, model_id))
+            missing = model_id  # elsewhere the alias was moved, and then this model deleted
+            self.forget_alias(owner, reference)
+        raise no_such_model()
+
+    def forget_alias(self, owner: str, name: str | None) -> None:
+        """Follow at once an alias that is known to have moved."""
+        if name:
+            self._ids.forget((owner, name))
+
+    async def delete(self, owner: str, reference: str) -> None:
+        try:
+            await asyncio.to_thread(self._table.delete, owner, reference)
+        finally:
+            self._by_id.forget((owner, reference))
+
+
+def _footprint(stored: StoredModel) -> int:
+    """A model also keeps its support vectors scaled, or its weights by feature."""
+    return 2 * stored.size + _OBJECT_BYTES

@@ -12,13 +12,12 @@ from sqlalchemy import BigInteger, ColumnElement, Connection, Row, cast, extract
 
 from separatrix.core.model import Model
 from separatrix.documents.packed import pack
-from separatrix.errors import JobFinished, NotFound, SeparatrixError
+from separatrix.errors import JobFinished, JobUnfinished, NotFound, SeparatrixError
 from separatrix.readers.reading import Body
 from separatrix.storage.database import Database
-from separatrix.storage.models import insert_model
+from separatrix.storage.models import Destination, insert_model
 from separatrix.storage.pages import read_page
 from separatrix.storage.pieces import read_pieces, write_pieces
-from separatrix.storage.receipts import Receipt
 from separatrix.storage.tables import job_bodies, jobs, new_id, now
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -26,7 +25,7 @@ Result = Model | SeparatrixError
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 LEASE_SECONDS = 6
-_SHOWN = ("status", "progress", "attempts", "model_id", "error")
+_SHOWN = ("status", "progress", "attempts", "model_id", "alias", "error")
 _CLOCK = cast(extract("epoch", func.now()), BigInteger)  # replicas' own clocks may disagree
 _IS_FREE = (jobs.c.status == "queued") | (jobs.c.status == "running") & (jobs.c.lease_ends < _CLOCK)
 
@@ -47,6 +46,7 @@ class JobRow:
     progress: float
     attempts: int
     model_id: str | None
+    alias: str | None
     error: dict[str, Any] | None
     """The `code`, the `detail` and the facts of a `SeparatrixError`."""
 
@@ -70,35 +70,31 @@ class JobTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def enqueue(self, owner: str, request: TrainingRequest, receipt: Receipt | None) -> JobRow:
-        return self._add(owner, request, receipt)
+    def enqueue(self, request: TrainingRequest, destination: Destination) -> JobRow:
+        return self._add(request, destination)
 
-    def start(
-        self, owner: str, request: TrainingRequest, receipt: Receipt | None
-    ) -> tuple[JobRow, Claim]:
+    def start(self, request: TrainingRequest, destination: Destination) -> tuple[JobRow, Claim]:
         """Store a job that this server is already running."""
         lease = new_id()
-        job = self._add(owner, request, receipt, attempts=1, **_leased(lease))
+        job = self._add(request, destination, attempts=1, **_leased(lease))
         return job, Claim(job.id, lease, job.attempts)
 
-    def _add(
-        self, owner: str, request: TrainingRequest, receipt: Receipt | None, **values: object
-    ) -> JobRow:
+    def _add(self, request: TrainingRequest, destination: Destination, **values: object) -> JobRow:
         body = request.body
         sent = {"content_type": body.content_type, "filename": body.filename}
         with self._database.write(len(body.content)) as connection:
-            job_id = _insert(connection, owner, receipt, request=sent | {"query": request.query})
+            job_id = _insert(connection, destination, request=sent | {"query": request.query})
             write_pieces(connection, job_bodies, job_id, body.content)
             if values:  # last, so that a lease doesn't run out while a large body is written
                 connection.execute(jobs.update().where(jobs.c.id == job_id).values(**values))
-            return _read(connection, owner, job_id)
+            return _read(connection, destination.owner, job_id)
 
-    def record(self, owner: str, result: Result, receipt: Receipt | None) -> JobRow:
+    def record(self, result: Result, destination: Destination) -> JobRow:
         """Store a job that was over before it could be queued."""
         with self._database.write() as connection:
-            job_id = _insert(connection, owner, receipt, attempts=1)
+            job_id = _insert(connection, destination, attempts=1)
             _finish(connection, jobs.c.id == job_id, result)
-            return _read(connection, owner, job_id)
+            return _read(connection, destination.owner, job_id)
 
     def get(self, owner: str, job_id: str) -> JobRow:
         with self._database.read() as connection:
@@ -117,6 +113,13 @@ class JobTable:
         if job.status != "cancelled":
             raise JobFinished(f"The job has already {job.status}, so there is nothing to cancel.")
         return job
+
+    def delete(self, owner: str, job_id: str) -> None:
+        """Forget a job that has ended. Its model stays."""
+        with self._database.write() as connection:
+            if (status := _read(connection, owner, job_id).status) in UNFINISHED:
+                raise JobUnfinished(f"The job is still {status}. Cancel it, or wait until it ends.")
+            connection.execute(jobs.delete().where(jobs.c.id == job_id))
 
     def count(self, status: Status) -> int:
         with self._database.read() as connection:
@@ -172,12 +175,19 @@ def _leased(lease: str) -> dict[str, object]:
     return {"status": "running", "lease": lease, "lease_ends": _CLOCK + LEASE_SECONDS}
 
 
-def _insert(connection: Connection, owner: str, receipt: Receipt | None, **values: object) -> str:
+def _insert(connection: Connection, destination: Destination, **values: object) -> str:
     job_id = new_id()
-    row = {"id": job_id, "owner": owner, "created_at": now(), "status": "queued"}
-    connection.execute(jobs.insert(), row | {"progress": 0, "attempts": 0} | values)
-    if receipt:
-        receipt.write(connection, job_id=job_id)
+    row = {
+        "id": job_id,
+        "owner": destination.owner,
+        "alias": destination.alias,
+        "created_at": now(),
+    }
+    connection.execute(
+        jobs.insert(), row | {"status": "queued", "progress": 0, "attempts": 0} | values
+    )
+    if destination.idempotency_key:
+        destination.idempotency_key.write(connection, job_id=job_id)
     return job_id
 
 
@@ -194,16 +204,16 @@ def _finish(connection: Connection, which: ColumnElement[bool], result: Result) 
         error = {"code": result.code, "detail": result.detail, **result.facts}
         _close(connection, which, "failed", error=error)
     elif job := _close(connection, which, "succeeded", progress=1):
-        stored = insert_model(connection, job.owner, result, pack(result))
+        stored = insert_model(connection, Destination(job.owner, job.alias), result, pack(result))
         connection.execute(jobs.update().where(jobs.c.id == job.id).values(model_id=stored.id))
 
 
 def _close(
     connection: Connection, which: ColumnElement[bool], status: Status, **values: object
-) -> Row[str, str] | None:
-    """End a job and forget its data. Returns its `id` and `owner`, if `which` matched one."""
+) -> Row[str, str, str | None] | None:
+    """End a job and forget its data. Returns its `id`, `owner` and `alias`, if one matched."""
     statement = jobs.update().where(which).values(status=status, lease=None, request=None, **values)
-    job = connection.execute(statement.returning(jobs.c.id, jobs.c.owner)).first()
+    job = connection.execute(statement.returning(jobs.c.id, jobs.c.owner, jobs.c.alias)).first()
     if job:
         connection.execute(job_bodies.delete().where(job_bodies.c.id == job.id))
     return job

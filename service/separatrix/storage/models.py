@@ -1,23 +1,57 @@
 """The table of models."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 from sqlalchemy import Connection, bindparam, select
+from typing_extensions import TypedDict
 
+from separatrix.core.dataset import Label
 from separatrix.core.model import Model
+from separatrix.core.reports import Training
+from separatrix.core.spec import Spec
 from separatrix.documents.packed import pack, unpack
-from separatrix.errors import NotFound
 from separatrix.readers.media import Content
 from separatrix.serialising import to_json
+from separatrix.storage.aliases import find_model_id, no_such_model, point_alias, refuse_if_in_use
 from separatrix.storage.database import Database
-from separatrix.storage.pages import read_page
+from separatrix.storage.idempotency import IdempotencyKey
+from separatrix.storage.owners import lock_aliases
+from separatrix.storage.pages import cursor_after, read_page
 from separatrix.storage.pieces import read_pieces, write_pieces
-from separatrix.storage.receipts import Receipt
-from separatrix.storage.summary import Identity, overview
 from separatrix.storage.tables import models, new_id, now, packed_models, timestamp
 
 _IS_THE_MODEL = (models.c.id == bindparam("id")) & (models.c.owner == bindparam("owner"))
 _CREATED_AT = select(models.c.created_at).where(_IS_THE_MODEL)
+_HAS_THE_NAME = models.c.name == bindparam("name")
+_MOST_BYTES_IN_A_PAGE = 4 * 2**20
+
+
+class Identity(TypedDict):
+    id: str
+    created_at: str
+
+
+class Overview(TypedDict):
+    name: str | None
+    settings: Spec | None
+    classes: list[Label]
+    n_features: int
+    n_support: int | None
+    training: Training | None
+
+
+class ModelSummary(Identity, Overview):
+    """A model without its weights, columns, pairs or search."""
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Whose a new model is to be, and what is stored in the same transaction."""
+
+    owner: str
+    alias: str | None = None
+    idempotency_key: IdempotencyKey | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +68,31 @@ class StoredModel:
         return Identity(id=self.id, created_at=timestamp(self.created_at))
 
 
-def no_such_model() -> NotFound:
-    return NotFound("There is no model with this ID. GET /v1/models lists yours.")
+def overview(model: Model) -> Overview:
+    return Overview(
+        name=model.name,
+        settings=model.spec,
+        classes=list(model.classes),
+        n_features=model.n_features,
+        n_support=len(model.support.rows) if model.support else None,
+        training=model.training,
+    )
 
 
 def insert_model(
-    connection: Connection, owner: str, model: Model, packed: memoryview
+    connection: Connection, destination: Destination, model: Model, packed: memoryview
 ) -> StoredModel:
-    stored = StoredModel(new_id(), owner, now(), model, _size(model, packed))
+    """Its summary is stored beside it, so that listing unpacks nothing."""
+    stored = StoredModel(new_id(), destination.owner, now(), model, _size(model, packed))
     summary = to_json({**stored.identity, **overview(model)})
-    row = {"id": stored.id, "owner": owner, "created_at": stored.created_at}
-    connection.execute(models.insert(), row | {"summary": summary})
+    name = None if model.name is None else model.name.encode()
+    row = {"id": stored.id, "owner": stored.owner, "created_at": stored.created_at}
+    connection.execute(models.insert(), row | {"summary": summary, "name": name})
     write_pieces(connection, packed_models, stored.id, packed)
+    if destination.idempotency_key:
+        destination.idempotency_key.write(connection, model_id=stored.id)
+    if destination.alias:
+        point_alias(connection, stored.owner, destination.alias, stored.id)
     return stored
 
 
@@ -58,13 +105,10 @@ class ModelTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, owner: str, model: Model, receipt: Receipt | None) -> StoredModel:
+    def add(self, model: Model, destination: Destination) -> StoredModel:
         packed = pack(model)
         with self._database.write(len(packed)) as connection:
-            stored = insert_model(connection, owner, model, packed)
-            if receipt:
-                receipt.write(connection, model_id=stored.id)
-        return stored
+            return insert_model(connection, destination, model, packed)
 
     def load(self, owner: str, model_id: str) -> StoredModel:
         with self._database.read() as connection:
@@ -74,20 +118,31 @@ class ModelTable:
         model = unpack(packed)
         return StoredModel(model_id, owner, created_at, model, _size(model, packed))
 
-    def exists(self, owner: str, model_id: str) -> bool:
+    def confirm(self, stored: StoredModel) -> StoredModel:
+        """Raise unless its owner still has the model."""
         with self._database.read() as connection:
-            return connection.scalar(_CREATED_AT, {"id": model_id, "owner": owner}) is not None
-
-    def delete(self, owner: str, model_id: str) -> None:
-        statement = models.delete().where(_IS_THE_MODEL)
-        with self._database.write() as connection:
-            if not connection.execute(statement, {"id": model_id, "owner": owner}).rowcount:
+            if connection.scalar(_CREATED_AT, {"id": stored.id, "owner": stored.owner}) is None:
                 raise no_such_model()
+        return stored
+
+    def delete(self, owner: str, reference: str) -> None:
+        with self._database.write() as connection:
+            lock_aliases(connection, owner)
+            model_id = find_model_id(connection, owner, reference)
+            refuse_if_in_use(connection, owner, model_id)
+            connection.execute(models.delete().where(models.c.id == model_id))
 
     def summaries(
-        self, owner: str, limit: int, cursor: str | None
+        self, owner: str, limit: int, cursor: str | None, name: str | None
     ) -> tuple[list[bytes], str | None]:
-        """Each `ModelSummary` as JSON, and the next page's cursor."""
+        """Each `ModelSummary` as JSON, and the next page's cursor. Large ones end a page early."""
+        condition, wanted = (None, None) if name is None else (_HAS_THE_NAME, name.encode())
         with self._database.read() as connection:
-            rows, next_cursor = read_page(connection, models, ["summary"], owner, limit, cursor)
-        return [row[-1] for row in rows], next_cursor
+            rows, next_cursor = read_page(
+                connection, models, ["summary"], owner, limit, cursor, condition, name=wanted
+            )
+        summaries: list[bytes] = [row[-1] for row in rows]
+        for count, size in enumerate(accumulate(map(len, summaries[:-1])), 1):
+            if size > _MOST_BYTES_IN_A_PAGE:
+                return summaries[:count], cursor_after(rows[count - 1])
+        return summaries, next_cursor

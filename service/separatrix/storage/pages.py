@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    ColumnElement,
     Connection,
     Executable,
     Row,
@@ -29,23 +30,33 @@ def read_page(
     owner: str,
     limit: int,
     cursor: str | None,
+    condition: ColumnElement[bool] | None = None,
+    **parameters: object,
 ) -> tuple[Sequence[Row[*tuple[Any, ...]]], str | None]:
-    """Some rows with their `id`, `created_at` and `columns`, and the next page's cursor."""
+    """Some rows with their `id`, `created_at` and `columns`, and the next page's cursor.
+
+    `condition` is a constant, which gets its values from `parameters`.
+    """
     created_at, _, last_id = (cursor or _NEWEST).partition("-")
     values = {"owner": owner, "created_at": int(created_at), "id": last_id, "limit": limit + 1}
-    rows = connection.execute(_older(table, *columns), values).all()
+    rows = connection.execute(_older(table, condition, *columns), values | parameters).all()
     if len(rows) <= limit:
         return rows, None
-    return rows[:limit], f"{rows[limit - 1].created_at}-{rows[limit - 1].id}"
+    return rows[:limit], cursor_after(rows[limit - 1])
+
+
+def cursor_after(row: Row[*tuple[Any, ...]]) -> str:
+    return f"{row.created_at}-{row.id}"
 
 
 @cache
-def _older(table: Table, *columns: str) -> Executable:
+def _older(table: Table, condition: ColumnElement[bool] | None, *columns: str) -> Executable:
     """Building a statement takes longer than running it."""
     last = tuple_(bindparam("created_at", type_=BigInteger), bindparam("id", type_=String))
-    return (
+    older = (
         select(*table.c["id", "created_at", *columns])
         .where(table.c.owner == bindparam("owner"), tuple_(table.c.created_at, table.c.id) < last)
         .order_by(table.c.created_at.desc(), table.c.id.desc())
         .limit(bindparam("limit"))
     )
+    return older if condition is None else older.where(condition)

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import (
@@ -28,7 +29,9 @@ models = Table(
     Column("owner", String, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("summary", LargeBinary, nullable=False),
+    Column("name", LargeBinary),  # UTF-8, since PostgreSQL's text can't hold every character
     Index("models_by_owner", "owner", "created_at", "id"),
+    Index("models_by_name", "owner", "name", "created_at", "id"),
 )
 
 jobs = Table(
@@ -45,6 +48,7 @@ jobs = Table(
     Column("model_id", String),
     Column("error", JSON(none_as_null=True)),
     Column("request", JSON(none_as_null=True)),
+    Column("alias", String),
     Index("jobs_by_owner", "owner", "created_at", "id"),
     Index("jobs_by_status", "status", "created_at"),
 )
@@ -71,6 +75,42 @@ receipts = Table(
     Column("fingerprint", String, nullable=False),
     Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), index=True),
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), index=True),
+    Column("route", String),  # null in rows from before schema 0002
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner", String, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("name", String, nullable=False),
+    Column("model_id", ForeignKey("models.id"), nullable=False, index=True),
+    Index("aliases_by_owner", "owner", "created_at", "id"),
+    Index("aliases_by_name", "owner", "name", unique=True),
+)
+
+alias_history = Table(
+    "alias_history",
+    metadata,
+    Column("alias_id", ForeignKey("aliases.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), nullable=False, index=True),
+)
+
+# A token goes with its model or its alias, so an alias made again revives no old token.
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner", String, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+    Column("digest", String, nullable=False, index=True, unique=True),
+    Column("model", String, nullable=False),
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), index=True),
+    Column("alias_id", ForeignKey("aliases.id", ondelete="CASCADE"), index=True),
+    Index("tokens_by_owner", "owner", "created_at", "id"),
 )
 
 probes = Table("probes", metadata, Column("content", LargeBinary, nullable=False))
@@ -86,7 +126,7 @@ def new_id() -> str:
 
 
 def now() -> int:
-    return (datetime.now(UTC) - _EPOCH) // _MICROSECOND
+    return time.time_ns() // 1000
 
 
 def timestamp(microseconds: int) -> str:

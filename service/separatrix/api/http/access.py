@@ -1,12 +1,16 @@
-"""Who may call: API keys or, where there are none, only this machine's own pages and programs."""
+"""Who may call: API keys and their tokens or, with no keys, this machine's pages and programs."""
 
 import ipaddress
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
-from separatrix.errors import ForeignHost, ForeignOrigin, Unauthorized
+from separatrix.errors import Forbidden, ForeignHost, ForeignOrigin, NotFound, Unauthorized
 from separatrix.settings import Settings, is_loopback
-from separatrix.storage.owners import ANONYMOUS, owner_of
+from separatrix.storage.cache import RowCache
+from separatrix.storage.owners import ANONYMOUS, digest_of, owner_of
+from separatrix.storage.tables import now
+from separatrix.storage.tokens import TokenRow, looks_like_token
 
 LOCAL_ORIGINS = r"https?://(([\w-]+\.)*localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?"
 
@@ -14,10 +18,27 @@ LOCAL_ORIGINS = r"https?://(([\w-]+\.)*localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+
 _OPEN_PATHS = re.compile(
     r"/(|docs|openapi\.json|healthz|readyz|metrics|v2/health/(live|ready)|(static|docs)/.*)"
 )
+# Likewise, a new route is closed to tokens. None of these shows a training row.
+_TOKEN_ROUTES = re.compile(
+    r"POST /v1/models/[^/]+/predict|(GET|HEAD) /v1/models/[^/]+/boundary"
+    r"|POST /v2/models/[^/]+/infer|(GET|HEAD) /v2/models/[^/]+"
+)
+
+
+class Caller(NamedTuple):
+    owner: str
+    token: TokenRow | None = None
+
+
+_NOBODY = Caller(ANONYMOUS)
 
 
 def is_open(path: str) -> bool:
     return _OPEN_PATHS.fullmatch(path) is not None
+
+
+def is_open_to_tokens(method: str, path: str) -> bool:
+    return _TOKEN_ROUTES.fullmatch(f"{method} {path}") is not None
 
 
 class Access:
@@ -28,27 +49,47 @@ class Access:
         self._last_good_host = b"localhost"
         self.origins = [origin.lower().rstrip("/") for origin in settings.cors_origins]
 
-    def admit(self, method: str, path: str, headers: dict[bytes, bytes]) -> str:
-        """The owner that the request acts as."""
+    async def admit(
+        self, method: str, path: str, headers: dict[bytes, bytes], tokens: RowCache[str, TokenRow]
+    ) -> Caller:
+        """Who the request acts as. `tokens` finds a token by its digest."""
         is_preflight = method == "OPTIONS" and b"access-control-request-method" in headers
         if not self._owners:
             self._check_host(headers.get(b"host", b"localhost"))
-        if b"origin" in headers and (is_preflight or not self._owners):
-            self._check_origin(headers[b"origin"], headers.get(b"host", b""))
-        if not self._owners or is_preflight or is_open(path):
-            return ANONYMOUS
-        return self._authenticate(headers.get(b"authorization", b""))
-
-    def _authenticate(self, header: bytes) -> str:
-        scheme, _, key = header.decode(errors="replace").partition(" ")
-        owner = owner_of(key.strip())  # comparing digests tells a stopwatch nothing of the keys
-        if scheme.lower() != "bearer" or owner not in self._owners:
+        if is_preflight or not self._owners:
+            self._check_origin(headers)
+        secret = _bearer(headers)
+        if is_preflight or not (secret or self._owners) or is_open(path):
+            return _NOBODY
+        digest = digest_of(secret)  # comparing digests tells a stopwatch nothing of the secrets
+        if digest in self._owners:
+            return Caller(digest)
+        if looks_like_token(secret):
+            self._check_origin(headers)
+            token = await self._live_token(digest, tokens)
+            if not is_open_to_tokens(method, path):
+                raise Forbidden(
+                    "A token may only call its model's predict and boundary, and its metadata and "
+                    "infer under /v2. Anything else needs an API key."
+                )
+            return Caller(token.owner, token)
+        if self._owners:
             raise Unauthorized("Send one of the server's API keys as `Authorization: Bearer KEY`.")
-        return owner
+        return _NOBODY
 
-    def _check_origin(self, header: bytes, host: bytes) -> None:
-        origin = header.decode("latin-1")
-        is_own_page = header.partition(b"://")[2] == host
+    async def _live_token(self, digest: str, tokens: RowCache[str, TokenRow]) -> TokenRow:
+        """A token lives only as long as the key that issued it is one of the server's."""
+        with suppress(NotFound):
+            token = await tokens.get(digest)
+            if token.expires_at > now() and token.owner in (self._owners or {ANONYMOUS}):
+                return token
+        raise Unauthorized("The token has expired or was revoked. Get another from its issuer.")
+
+    def _check_origin(self, headers: dict[bytes, bytes]) -> None:
+        if b"origin" not in headers:
+            return
+        origin = headers[b"origin"].decode("latin-1")
+        is_own_page = headers[b"origin"].partition(b"://")[2] == headers.get(b"host", b"")
         is_listed = origin in self.origins or "*" in self.origins
         if not (is_own_page or is_listed or re.fullmatch(LOCAL_ORIGINS, origin)):
             raise ForeignOrigin(
@@ -69,6 +110,12 @@ class Access:
                 "SEPARATRIX_ALLOWED_HOSTS, or set SEPARATRIX_API_KEYS."
             )
         self._last_good_host = header
+
+
+def _bearer(headers: dict[bytes, bytes]) -> str:
+    """The key or the token that a request sends, if any."""
+    scheme, _, secret = headers.get(b"authorization", b"").decode(errors="replace").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
 
 
 def _is_domain(name: str) -> bool:

@@ -28,6 +28,7 @@ _EXPOSED = [
     "X-Request-ID",
     "Content-Disposition",
     "Preference-Applied",
+    "Inference-Header-Content-Length",
     "Separatrix-Model-ID",
     "Separatrix-Warnings",
 ]
@@ -56,8 +57,10 @@ class Gate:
         logs.request_id.set(request_id.decode())
 
         prefix = state["prefix"] = self._take_prefix(scope, headers)
-        app = self._admit(scope, headers)
-        exchange = Exchange(scope, receive, send, state["services"].resources)
+        app = await self._admit(scope, headers)
+        services = state["services"]
+        resources = services.token_resources if state.get("token") else services.resources
+        exchange = Exchange(scope, receive, send, resources)
         state["work"] = exchange.work
 
         async def send_marked(message: Message) -> None:
@@ -84,11 +87,13 @@ class Gate:
             scope["path"] = scope["path"].removeprefix(prefix)
         return prefix
 
-    def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> ASGIApp:
-        """Note the owner or the refusal, which is sent from inside CORS so a page can read it."""
+    async def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> ASGIApp:
+        """Note the caller or the refusal, which is sent from inside CORS so a page can read it."""
         state = scope["state"]
         try:
-            state["owner"] = self._access.admit(scope["method"], scope["path"], headers)
+            state["owner"], state["token"] = await self._access.admit(
+                scope["method"], scope["path"], headers, state["services"].tokens
+            )
         except ForeignOrigin as error:
             return problem_response(error, scope)
         except SeparatrixError as error:

@@ -13,13 +13,14 @@ from typing_extensions import TypedDict
 from separatrix import errors, logs
 from separatrix.errors import SeparatrixError
 from separatrix.serialising import to_json
+from separatrix.settings import name_token_limits
 
 MEDIA_TYPE = "application/problem+json"
 
 ERRORS_BY_STATUS: dict[int, list[type[SeparatrixError]]] = {
     400: [errors.MalformedBody],
     401: [errors.Unauthorized],
-    403: [errors.ForeignOrigin, errors.ForeignHost],
+    403: [errors.Forbidden, errors.ForeignOrigin, errors.ForeignHost],
     404: [errors.NotFound],
     405: [errors.MethodNotAllowed],
     408: [errors.UploadStalled],
@@ -29,6 +30,8 @@ ERRORS_BY_STATUS: dict[int, list[type[SeparatrixError]]] = {
         errors.NoHistory,
         errors.NotExportable,
         errors.JobFinished,
+        errors.JobUnfinished,
+        errors.ModelInUse,
     ],
     413: [errors.BodyTooLarge],
     415: [errors.UnsupportedMediaType],
@@ -111,7 +114,8 @@ def problem_response(
     error: SeparatrixError, scope: Scope, headers: Mapping[str, str] | None = None
 ) -> Response:
     traceback.clear_frames(error.__traceback__)  # their cycles would keep a large body in memory
-    document = problem(error.code, error.detail, **error.facts)
+    detail = name_token_limits(error.detail) if scope["state"].get("token") else error.detail
+    document = problem(error.code, detail, **error.facts)
     status = document["status"]
     headers = {**_HEADERS.get(status, {}), **(headers or {})}
     if scope["path"].split("/")[1:2] == ["v2"]:  # the Open Inference Protocol's own form

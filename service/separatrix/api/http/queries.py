@@ -60,8 +60,12 @@ async def refuse_repeats(request: Request) -> None:
 def take_parameters(settings: dict[str, str], schema: type[Parsed]) -> Parsed:
     """Remove `schema`'s parameters from among an upload's settings, and parse them."""
     taken = {name: settings.pop(name) for name in schema.model_fields if name in settings}
+    return parse_parameters(taken, schema)
+
+
+def parse_parameters(settings: Mapping[str, str], schema: type[Parsed]) -> Parsed:
     try:
-        return schema.model_validate(taken)
+        return schema.model_validate(settings)
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise wrong_parameter(error["loc"], error["msg"]) from None

@@ -1,9 +1,8 @@
-"""From input tensors that are a table's columns to the points that a model takes."""
+"""From input tensors that are a table's columns, or lines of LIBSVM, to a model's points."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
-
-import orjson
 
 from separatrix.api.inference.inputs import unpack_binary, wrong_count
 from separatrix.api.inference.request import Tensor
@@ -12,8 +11,9 @@ from separatrix.core.points import Points
 from separatrix.errors import InvalidData, MalformedBody
 from separatrix.limits import Limits
 from separatrix.readers.json_text import parse_json
+from separatrix.readers.options import NO_OPTIONS
 from separatrix.readers.reading import Body, read_points
-from separatrix.readers.request import Warn
+from separatrix.readers.request import QueryContext, Warn
 from separatrix.wording import counted, kind_of, quoted
 
 _MOST_COLUMN_CELLS = 1_000_000  # each becomes a Python object
@@ -33,9 +33,34 @@ def read_columns(tensors: list[Tensor], model: Model, limits: Limits, warn: Warn
             f"Columns need distinct names, and from 1 to {_MOST_COLUMN_CELLS:,} cells in all. "
             "For more, send one tensor of points, or a CSV file to /v1/models/{id}/predict."
         )
-    cells = zip(*map(_column, tensors), strict=True)
-    records = orjson.dumps({"records": [dict(zip(names, row, strict=True)) for row in cells]})
-    return read_points(Body(records, "application/json"), {}, model, limits, warn)
+    limits.check("max_rows", rows, "rows")
+    columns = dict(zip(names, map(_column, tensors), strict=True))
+    if len(tensors) == 1 and tensors[0].header["datatype"] == "BYTES":
+        known = model.encoding.columns if model.encoding else ()
+        if len(known) == 1:  # such as a model of messages, whose input needs no name
+            columns = {known[0].name: columns[names[0]]}
+        elif not (known or model.feature_names):
+            return _read_libsvm(columns[names[0]], model, limits, warn)
+    return _read_table(columns, rows, QueryContext(model, False, NO_OPTIONS, limits, warn))
+
+
+def _read_table(columns: dict[str, list[Any]], rows: int, context: QueryContext) -> Points:
+    from separatrix.readers.json_records import read_column_lists  # these load Polars
+    from separatrix.readers.tables.querying import query_rows
+
+    return query_rows(read_column_lists(columns, rows), context).points
+
+
+def _read_libsvm(lines: list[Any], model: Model, limits: Limits, warn: Warn) -> Points:
+    """The protocol has no sparse tensors, so a sparse row comes as text."""
+    text = "".join(f"{line or 0}\n" for line in lines)  # a label alone is a row of zeros
+    points = read_points(Body(text.encode(), "text/x-libsvm"), {}, model, limits, warn)
+    if len(points) != len(lines):
+        raise InvalidData(
+            f"The input's {counted(len(lines), 'string')} held {counted(len(points), 'row')}. "
+            "Send one line of LIBSVM text in each, such as '3:1.5 17:2'."
+        )
+    return points
 
 
 def _column(tensor: Tensor) -> list[Any]:
@@ -53,15 +78,13 @@ def _column(tensor: Tensor) -> list[Any]:
 
 
 def _plain(cell: object, tensor: Tensor, row: int) -> object:
-    """orjson writes NaN as null, a missing cell. It would do the same to infinity."""
-    if isinstance(cell, int | float) and abs(cell) > 2**63 - 1:
-        if abs(cell) <= 10**308:
-            return float(cell)
+    """A cell as a record would hold it, where NaN is a missing one."""
+    if isinstance(cell, int | float) and abs(cell) > 10**308:
         found = "infinity"
     elif isinstance(cell, list | dict):
         found = kind_of(cell)
     else:
-        return cell
+        return None if isinstance(cell, float) and math.isnan(cell) else cell
     name = quoted(tensor.header["name"])
     raise InvalidData(f"Row {row} of the input {name} is {found}. Send a finite number or text.")
 

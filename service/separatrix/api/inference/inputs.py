@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 import simdjson
 from numpy.typing import NDArray
 
@@ -39,22 +39,32 @@ def describe_inputs(model: Model) -> list[TensorMetadata]:
     ]
 
 
-def is_matrix(tensors: list[Tensor]) -> bool:
-    """Otherwise they are a table's columns."""
-    return len(tensors) == 1 and tensors[0].header["datatype"] not in ("BYTES", "BOOL")
+def is_matrix(tensors: list[Tensor], model: Model) -> bool:
+    """Whether the request is one tensor of points. Otherwise its tensors are columns."""
+    header = tensors[0].header
+    if len(tensors) > 1 or header["datatype"] in ("BYTES", "BOOL"):
+        return False
+    if header["shape"][1:] not in ([], [1]) or model.n_features == 1:
+        return True
+    columns = [column.name for column in model.encoding.columns] if model.encoding else []
+    return header["name"] not in (columns or model.feature_names or ())
 
 
 def read_matrix(tensor: Tensor, model: Model, limits: Limits) -> Matrix:
     shape = _matrix_shape(tensor, model)
-    limits.check_shape(*shape)
+    limits.check("max_rows", shape[0], "rows")
+    limits.check_cells(math.prod(shape), "cells (rows × features)")
     if tensor.binary is not None:
         with np.errstate(invalid="ignore"):  # a signalling NaN is refused below, by place
             cells = np.require(unpack_binary(tensor, tensor.binary), np.float64, ["ALIGNED"])
+    elif tensor.text is None:
+        cells = _as_numbers(_flattened(tensor.header.get("data") or [], shape[1]), 0)
+    elif tensor.text.find(b"[", 1) >= 0:
+        return _read_rows(tensor, tensor.text, shape, model, limits)
     else:
-        text = tensor.text or orjson.dumps(tensor.header.get("data"))
-        if text.find(b"[", 1) >= 0:
-            return _read_rows(tensor, text, shape, model, limits)
-        cells = _read_flat(tensor, text)
+        cells = _read_flat(tensor, tensor.text)
+    if len(cells) != math.prod(shape):
+        raise wrong_count(tensor, len(cells))
     return check_points(cells.reshape(shape), "row {}, column {}".format)
 
 
@@ -68,6 +78,11 @@ def _matrix_shape(tensor: Tensor, model: Model) -> tuple[int, int]:
             f"Send shape [rows, {features}], with at least one row."
         )
     return rows, width
+
+
+def _flattened(data: list[Any], width: int) -> list[Any]:
+    is_rows = all(isinstance(row, list) and len(row) == width for row in data)
+    return list(chain.from_iterable(data)) if is_rows else data
 
 
 def _read_rows(
@@ -105,7 +120,10 @@ def _parse_numbers(parser: Any, text: bytes, first: int) -> Vector:
     try:
         return np.frombuffer(parser.parse(text).as_buffer(of_type="d"))
     except (ValueError, TypeError, RuntimeError):
-        items = parse_json(text)
+        return _as_numbers(parse_json(text), first)
+
+
+def _as_numbers(items: list[Any], first: int) -> Vector:
     for at, item in enumerate(items, first):
         if type(item) not in (int, float):
             raise InvalidData(f"data[{at}] is {kind_of(item)}. Send a number there.")

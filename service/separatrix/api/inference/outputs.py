@@ -17,6 +17,8 @@ from separatrix.serialising import long_array, to_json
 from separatrix.wording import listed, quoted
 
 _DATATYPES: dict[str, Datatype] = {"b": "BOOL", "i": "INT64", "f": "FP64", "O": "BYTES"}
+# A client that sends these would misread a reply that ignored them.
+_UNSUPPORTED = ("classification", "shared_memory_region")
 
 
 def describe_outputs(model: Model) -> list[TensorMetadata]:
@@ -43,7 +45,13 @@ def wanted_outputs(envelope: InferenceRequest, model: Model) -> dict[str, bool]:
             raise InvalidSetting(
                 f"The model has no output {quoted(output['name'])}. Ask for {listed(names)}."
             )
-        wanted[output["name"]] = (output.get("parameters") or {}).get("binary_data", by_default)
+        parameters = output.get("parameters") or {}
+        for extension in filter(parameters.get, _UNSUPPORTED):
+            raise InvalidSetting(
+                f"parameters.{extension} asks for an extension that this server doesn't have. "
+                "Leave it out."
+            )
+        wanted[output["name"]] = parameters.get("binary_data", by_default)
     return wanted or dict.fromkeys(names, by_default)
 
 

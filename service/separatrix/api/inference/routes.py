@@ -17,10 +17,10 @@ from separatrix.api.inference.request import JSON_LENGTH, Tensor, read_request
 from separatrix.api.openapi import BINARY, reply_header
 from separatrix.api.routes.predictions import checked_prediction, is_cheap
 from separatrix.api.services import work
-from separatrix.core.model import Model
 from separatrix.core.points import Points
 from separatrix.jobs.work import Work
 from separatrix.readers.media import PIECE
+from separatrix.storage.models import StoredModel
 
 router = APIRouter(tags=["Open Inference Protocol"])
 
@@ -86,9 +86,9 @@ async def infer(
     model, body = stored.model, bytes(upload.body.content)
     read = partial(read_request, body, json_length)
     envelope, tensors = read() if len(body) <= PIECE else await work.run(read)
-    reply = partial(_reply, id, model, envelope, tensors, work)
+    reply = partial(_reply, id, stored, envelope, tensors, work)
     rows = tensors[0].header["shape"][0]
-    if len(body) <= PIECE and is_matrix(tensors) and is_cheap(model, rows):
+    if len(body) <= PIECE and is_matrix(tensors, model) and is_cheap(model, rows):
         return reply()
     return await work.run(reply)
 
@@ -105,20 +105,22 @@ DIRECT = Route(_INFER, _infer_directly, methods=["POST"])
 
 def _reply(
     name: str,
-    model: Model,
+    stored: StoredModel,
     envelope: schemas.InferenceRequest,
     tensors: list[Tensor],
     work: Work,
 ) -> Response:
+    model = stored.model
     wanted = wanted_outputs(envelope, model)
     warnings: list[str] = []
-    if is_matrix(tensors):
+    if is_matrix(tensors, model):
         points: Points = read_matrix(tensors[0], model, work.limits)
     else:
         points = read_columns(tensors, model, work.limits, warnings.append)
-    fields: dict[str, object] = {"model_name": name}
+    notes = schemas.InferenceNotes(model_id=stored.id)
+    fields: dict[str, object] = {"model_name": name, "parameters": notes}
     if envelope.get("id") is not None:
         fields["id"] = envelope["id"]
     if warnings:
-        fields["parameters"] = schemas.InferenceNotes(warnings=" ".join(warnings))
+        notes["warnings"] = " ".join(warnings)
     return tensor_reply(fields, wanted, model, checked_prediction(model, points, work))

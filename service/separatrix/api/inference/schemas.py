@@ -19,8 +19,10 @@ class TensorParameters(TypedDict, total=False):
     binary_data_size: Size
 
 
-@with_config(ConfigDict(extra="forbid"))
+@with_config(ConfigDict(extra="allow"))
 class OutputParameters(TypedDict, total=False):
+    """Others are ignored, unless they ask for an extension that the server doesn't have."""
+
     binary_data: bool
 
 
@@ -64,15 +66,16 @@ class OutputTensor(TensorMetadata):
 
 
 class InferenceNotes(TypedDict):
-    """Tells of cells that were filled in, and of categories that the model never saw."""
+    """`warnings` tells of cells that were filled in, and of categories that the model never saw."""
 
-    warnings: str
+    model_id: str
+    warnings: NotRequired[str]
 
 
 class InferenceResponse(TypedDict):
     model_name: str
     id: NotRequired[str]
-    parameters: NotRequired[InferenceNotes]
+    parameters: InferenceNotes
     outputs: list[OutputTensor]
 
 

@@ -10,12 +10,12 @@ from separatrix.api.http.replies import json_reply, write_out
 from separatrix.core.columns import Encoding, TextColumn
 from separatrix.core.dataset import Label
 from separatrix.core.decision import LinearDecision
+from separatrix.core.evaluation import Validation
 from separatrix.core.model import Model
 from separatrix.core.points import dense
 from separatrix.core.reports import PairReport, SearchReport
 from separatrix.jobs.work import Work
-from separatrix.storage.models import StoredModel
-from separatrix.storage.summary import Identity, Overview, overview
+from separatrix.storage.models import Identity, Overview, StoredModel, overview
 
 MOST_NUMBERS = 10_000
 """A part of a description that would hold more is null."""
@@ -42,6 +42,8 @@ class Details(Overview):
     bias: float | None
     margin: float | None
     pairs: list[Pair] | None
+    threshold: float | None
+    validation: Validation | None
     search: SearchReport | None
     warnings: list[str]
 
@@ -50,7 +52,8 @@ class ModelDescription(Identity, Details):
     """`weights` is null for a non-linear kernel. With three or more classes `weights`, `bias` and
     `margin` are null, and `pairs` has them. `input` tells how a file was read. A model that was
     imported by its weights has no `settings` and no `training`. Past 10,000 numbers or names,
-    `weights`, those in `pairs`, `pairs`, `feature_names` and `input` are null.
+    `weights`, those in `pairs`, `pairs`, `feature_names` and `input` are null. Of two classes, a
+    row gets the second if its score is above `threshold`: 0, unless `probability` moved it.
     """
 
 
@@ -83,6 +86,8 @@ def details(model: Model) -> Details:
         "bias": only["bias"] if only else None,
         "margin": only["margin"] if only else None,
         "pairs": None if only else pairs,
+        "threshold": model.threshold if len(model.classes) == 2 else None,
+        "validation": model.validation,
         "search": model.search,
         "warnings": list(model.warnings),
     }

@@ -45,6 +45,7 @@ class Job(TypedDict):
     progress: float
     attempts: int
     model_id: str | None
+    alias: str | None
     error: Problem | None
 
 
@@ -61,13 +62,13 @@ async def list_jobs(
     rows, next_cursor = await asyncio.to_thread(
         services.jobs.page, owner, paging.limit, paging.cursor
     )
-    return JobPage(items=list(map(show, rows)), next_cursor=next_cursor)
+    return JobPage(items=list(map(_show, rows)), next_cursor=next_cursor)
 
 
 @router.get("/{id}")
 async def get_job(job_id: JobId, owner: Owner, services: Served) -> Job:
     """A job's status and progress."""
-    return show(await asyncio.to_thread(services.jobs.get, owner, job_id))
+    return tell(await asyncio.to_thread(services.jobs.get, owner, job_id), owner, services)
 
 
 @router.get(
@@ -82,7 +83,7 @@ async def watch_job(
     job_id: JobId, owner: Owner, services: Served, request: Request, last_event: LastEventId = None
 ) -> Response:
     """Follow a job, as server-sent events whose data is the job. They end when the job does."""
-    job = show(await services.recent_job(owner, job_id))
+    job = tell(await services.recent_job(owner, job_id), owner, services)
     if last_event == _LAST_EVENT_ID and job["status"] not in UNFINISHED:
         return Response(status_code=204)  # the one reply after which EventSource stops trying
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
@@ -95,10 +96,23 @@ async def watch_job(
 @router.post("/{id}/cancel", responses={409: {}})
 async def cancel_job(job_id: JobId, owner: Owner, services: Served) -> Job:
     """Stop a job. From this reply on it can't store a model."""
-    return show(await asyncio.to_thread(services.jobs.cancel, owner, job_id))
+    return _show(await asyncio.to_thread(services.jobs.cancel, owner, job_id))
 
 
-def show(row: JobRow) -> Job:
+@router.delete("/{id}", status_code=204, responses={409: {}})
+async def delete_job(job_id: JobId, owner: Owner, services: Served) -> None:
+    """Forget a job that has ended. Its model stays."""
+    await asyncio.to_thread(services.jobs.delete, owner, job_id)
+
+
+def tell(row: JobRow, owner: str, services: Services) -> Job:
+    """Show a job to a client, who may use its alias next, and must then get its model."""
+    if row.status == "succeeded":
+        services.models.forget_alias(owner, row.alias)
+    return _show(row)
+
+
+def _show(row: JobRow) -> Job:
     return Job(
         id=row.id,
         created_at=timestamp(row.created_at),
@@ -106,6 +120,7 @@ def show(row: JobRow) -> Job:
         progress=row.progress,
         attempts=row.attempts,
         model_id=row.model_id,
+        alias=row.alias,
         error=cast(Problem, problem(**row.error)) if row.error else None,
     )
 
@@ -124,7 +139,7 @@ async def _events(
             return
         await asyncio.sleep(_POLL_SECONDS)
         try:
-            job = show(await services.recent_job(owner, job["id"]))
+            job = tell(await services.recent_job(owner, job["id"]), owner, services)
         except StorageUnavailable:
             continue
         except NotFound:  # it ended and was deleted, or changed hands

@@ -262,7 +262,7 @@ def sample(scene: Scene) -> Sample:
 
 def _is_wide(model: Model) -> bool:
     """Whether its rows are given by their entries."""
-    return model.n_features > MOST_NUMBERS
+    return bool(model.vocabularies) or model.n_features > MOST_NUMBERS
 
 
 def _row_size(model: Model, points: Points) -> int:

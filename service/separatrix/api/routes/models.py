@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 import orjson
 from fastapi import APIRouter, Query, Response
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from separatrix.api.dependencies import ModelId, NamedModel, Owner, OwnWork, Served
+from separatrix.api.dependencies import ModelReference, NamedModel, Owner, OwnWork, Served
 from separatrix.api.http.queries import CursorPaging, Parameters
 from separatrix.api.http.replies import json_reply
 from separatrix.api.openapi import BINARY
@@ -15,7 +16,7 @@ from separatrix.api.routes.descriptions import ModelDescription, model_reply
 from separatrix.core.model import Model
 from separatrix.documents.document import to_document
 from separatrix.documents.schema import ModelDocument
-from separatrix.storage.summary import ModelSummary
+from separatrix.storage.models import ModelSummary
 
 router = APIRouter(prefix="/v1/models", tags=["Models"])
 
@@ -27,17 +28,21 @@ class ModelPage(TypedDict):
     next_cursor: str | None
 
 
+class ListParameters(CursorPaging):
+    name: str | None = Field(None, description="List only the models with exactly this name.")
+
+
 class ExportParameters(Parameters):
     format: Literal["json", "onnx"] = "json"
 
 
 @router.get("", response_model=ModelPage)
 async def list_models(
-    paging: Annotated[CursorPaging, Query()], owner: Owner, services: Served
+    asked: Annotated[ListParameters, Query()], owner: Owner, services: Served
 ) -> Response:
     """List your models, newest first."""
     summaries, next_cursor = await asyncio.to_thread(
-        services.model_table.summaries, owner, paging.limit, paging.cursor
+        services.model_table.summaries, owner, asked.limit, asked.cursor, asked.name
     )
     return json_reply({"items": list(map(orjson.Fragment, summaries)), "next_cursor": next_cursor})
 
@@ -48,10 +53,10 @@ async def get_model(stored: NamedModel, work: OwnWork) -> Response:
     return await model_reply(work, stored)
 
 
-@router.delete("/{id}", status_code=204)
-async def delete_model(model_id: ModelId, owner: Owner, services: Served) -> None:
-    """Delete a model. Other workers and replicas stop serving it within a second."""
-    await services.models.delete(owner, model_id)
+@router.delete("/{id}", status_code=204, responses={409: {}})
+async def delete_model(reference: ModelReference, owner: Owner, services: Served) -> None:
+    """Delete a model that has no alias. Every worker and replica follows within a second."""
+    await services.models.delete(owner, reference)
 
 
 @router.get(

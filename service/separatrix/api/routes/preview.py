@@ -17,6 +17,7 @@ from separatrix.api.routes.prediction_json import Predictions, predictions
 from separatrix.api.routes.predictions import checked_prediction
 from separatrix.core.model import Model
 from separatrix.core.points import Points
+from separatrix.errors import InvalidSetting
 from separatrix.geometry.boundary import Boundary, boundary
 from separatrix.geometry.scene import check_choice
 from separatrix.geometry.view import PlaneChoice, View
@@ -58,11 +59,15 @@ async def preview_model(
     view, fit = take_parameters(upload.settings, PreviewParameters), Fit(TrainingRequest(*upload))
     work.limits.check("max_resolution", view.resolution, "samples along an axis (resolution)")
     check_ranges(view)
-    to_predict = None
-    if view.predictions or view.model_fields_set.intersection(PlaneChoice.model_fields):
-        dataset, _ = await fit.read(work)
+    dataset, spec = await fit.read(work)
+    if spec.alias:
+        raise InvalidSetting(
+            "alias does not apply to a preview, which stores nothing. Leave it out."
+        )
+    if view.model_fields_set.intersection(PlaneChoice.model_fields):
         await work.run(check_choice, view, dataset)
-        to_predict = dataset.points if view.predictions else None
+    to_predict = dataset.points if view.predictions else None
+    del dataset  # a fit that must wait keeps only its body
     model = await services.trainer.train(work, fit)
     return await work.run(_frame, model, view, to_predict, work, cells=view.cells)
 

@@ -8,24 +8,26 @@ from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Request, Response
+from pydantic import Field
 
 from separatrix.api.dependencies import Accepts, Owner, OwnWork, Served, Upload
-from separatrix.api.http.queries import Parameters
+from separatrix.api.http.queries import Parameters, parse_parameters
 from separatrix.api.http.replies import json_reply
 from separatrix.api.openapi import reply_header
 from separatrix.api.request_schemas import training_rows
 from separatrix.api.routes.descriptions import ModelDescription, model_reply
-from separatrix.api.routes.jobs import Job, show
+from separatrix.api.routes.jobs import Job, tell
 from separatrix.api.services import Services
+from separatrix.core.names import AliasName
 from separatrix.documents.document import BareWeightMatrix, BareWeights, from_document
 from separatrix.documents.schema import ModelDocument
 from separatrix.errors import UnsupportedMediaType
 from separatrix.jobs.fits import Fit
 from separatrix.jobs.work import Work
 from separatrix.serialising import to_json
+from separatrix.storage.idempotency import AlreadyDone, IdempotencyKey
 from separatrix.storage.jobs import JobRow, TrainingRequest
-from separatrix.storage.models import StoredModel
-from separatrix.storage.receipts import AlreadyDone, Receipt
+from separatrix.storage.models import Destination, StoredModel
 
 router = APIRouter(tags=["Training"])
 
@@ -33,15 +35,22 @@ _PARSER_CELLS_A_BYTE = 2  # a document of one-digit numbers takes 14 times its s
 _RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
 _CREATED = reply_header("Location", "The model's path.") | {"description": "The model, now stored."}
 _ACCEPTED = reply_header("Location", "The job's path.") | {"description": "The job.", "model": Job}
+
+
+class ImportParameters(Parameters):
+    alias: AliasName | None = Field(None, description="Point this alias at the new model.")
+
+
 _DOCUMENT = Accepts(
     json=[BareWeights, BareWeightMatrix, ModelDocument],
     examples={
         "weights": {"weights": [0.2, -0.1], "bias": -0.29},
         "matrix": {"weights": [[1, 0], [0, 1], [-1, -1]], "bias": [0, 0, 1]},
     },
+    settings=[ImportParameters],
 )
 
-IdempotencyKey = Annotated[
+KeyHeader = Annotated[
     str | None,
     Header(
         alias="Idempotency-Key",
@@ -68,18 +77,20 @@ async def train_model(
     services: Served,
     work: OwnWork,
     prefer: Prefer = None,
-    key: IdempotencyKey = None,
+    sent_key: KeyHeader = None,
 ) -> Response:
     """Train a model and store it. For a file, the settings go in the query string."""
-    fit, receipt = Fit(TrainingRequest(*upload)), await _receipt(owner, key, upload)
+    fit, key = Fit(TrainingRequest(*upload)), await _key(owner, sent_key, "train", upload)
     is_job = prefer and _RESPOND_ASYNC.search(",".join(request.headers.getlist("prefer")))
 
     async def train() -> StoredModel | JobRow:
         if is_job:
-            return await services.trainer.submit(work, fit, owner, receipt)
-        return await services.models.add(owner, await services.trainer.train(work, fit), receipt)
+            await fit.read(work)  # a request that can't be read makes no job
+            return await services.trainer.submit(work, fit, Destination(owner, fit.alias, key))
+        model = await services.trainer.train(work, fit)
+        return await services.models.add(model, Destination(owner, fit.alias, key))
 
-    return await _once(services, work, receipt, train)
+    return await _once(services, work, key, train)
 
 
 @router.post(
@@ -90,55 +101,53 @@ async def import_model(
     owner: Owner,
     services: Served,
     work: OwnWork,
-    key: IdempotencyKey = None,
+    sent_key: KeyHeader = None,
 ) -> Response:
     """Store an exported document, or a linear model given by its weights and bias."""
-    Parameters.model_validate(upload.settings)
+    alias = parse_parameters(upload.settings, ImportParameters).alias
     if upload.body.media_type != "application/json" and upload.body.filename is None:
         raise UnsupportedMediaType(
             "A model is imported from JSON. Send 'Content-Type: application/json', or upload the "
             "document as the multipart field 'file'."
         )
-    receipt = await _receipt(owner, key, upload)
+    key = await _key(owner, sent_key, "import", upload)
 
     async def store() -> StoredModel:
         content = upload.body.content
         cells = _PARSER_CELLS_A_BYTE * len(content)
         model = await work.run(from_document, content, work.limits, cells=cells)
-        return await services.models.add(owner, model, receipt)
+        return await services.models.add(model, Destination(owner, alias, key))
 
-    return await _once(services, work, receipt, store)
+    return await _once(services, work, key, store)
 
 
 async def _once(
     services: Services,
     work: Work,
-    receipt: Receipt | None,
+    key: IdempotencyKey | None,
     make: Callable[[], Awaitable[StoredModel | JobRow]],
 ) -> Response:
     """Answer with what `make` stores, unless the same Idempotency-Key has stored something."""
     result = None
     while result is None:
         with suppress(AlreadyDone):
-            result = await _first_result(services, receipt) or await make()
+            result = (key and await _first_result(services, key)) or await make()
     if isinstance(result, JobRow):
         headers = {"Location": f"/v1/jobs/{result.id}", "Preference-Applied": "respond-async"}
-        return json_reply(show(result), 202, headers)
+        return json_reply(tell(result, work.owner, services), 202, headers)
     return await model_reply(work, result, 201, {"Location": f"/v1/models/{result.id}"})
 
 
-async def _receipt(owner: str, key: str | None, upload: Upload) -> Receipt | None:
-    if key is None:
+async def _key(owner: str, sent: str | None, route: str, upload: Upload) -> IdempotencyKey | None:
+    if sent is None:
         return None
     digest = hashlib.sha256(to_json([upload.body.content_type, sorted(upload.settings.items())]))
     await asyncio.to_thread(digest.update, upload.body.content)
-    return Receipt(owner, key, digest.hexdigest())
+    return IdempotencyKey(owner, sent, route, digest.hexdigest())
 
 
-async def _first_result(services: Services, receipt: Receipt | None) -> StoredModel | JobRow | None:
-    if receipt is None:
-        return None
-    model_id, job_id = await asyncio.to_thread(receipt.first_result, services.database)
+async def _first_result(services: Services, key: IdempotencyKey) -> StoredModel | JobRow | None:
+    model_id, job_id = await asyncio.to_thread(key.first_result, services.database)
     if job_id:
-        return await asyncio.to_thread(services.jobs.get, receipt.owner, job_id)
-    return await services.models.get(receipt.owner, model_id) if model_id else None
+        return await asyncio.to_thread(services.jobs.get, key.owner, job_id)
+    return await services.models.get(key.owner, model_id) if model_id else None

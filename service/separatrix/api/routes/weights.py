@@ -13,6 +13,8 @@ from separatrix.core.dataset import Label
 from separatrix.core.decision import LinearDecision
 from separatrix.core.model import Model
 from separatrix.core.points import SparsePoints, dense
+from separatrix.core.scaling import ColumnStatistics
+from separatrix.core.scheme import OneVsRest
 from separatrix.errors import NoWeights
 from separatrix.native.arrays import Vector
 from separatrix.serialising import long_array
@@ -76,30 +78,39 @@ def planes(model: Model, rows: slice, top: int | None) -> PlanePage:
     return {"total": total, "items": items}
 
 
-def _spreads(model: Model) -> Vector | float:
-    """What makes weights comparable: 1, unless the features' units differ and so were scaled."""
-    sketch = model.sketch
-    if not (sketch and model.spec) or model.spec.scaling == "none":
-        return 1.0
-    if isinstance(sketch.points, SparsePoints):
-        return 1.0
-    ranges = sketch.highest - sketch.lowest
-    deviations = sketch.points.std(axis=0)
-    # A feature that never varies in the sample is rare: less than one row of the sample has it.
-    return np.asarray(np.where(deviations, deviations, ranges / np.sqrt(2 * len(sketch.points))))
+def _spreads(model: Model) -> Vector:
+    """What makes weights comparable: 1, unless the features' units differ and so were scaled.
+
+    It is 0 for a fragment of a word, which would tell a reader nothing.
+    """
+    sketch, nameable = model.sketch, model.nameable
+    spreads = np.ones(model.decision.n_features)
+    is_scaled = model.spec is not None and model.spec.scaling != "none"
+    if sketch and is_scaled and (model.vocabularies or not isinstance(sketch.points, SparsePoints)):
+        measured = slice(len(spreads) - sum(map(len, model.vocabularies)))
+        deviations = ColumnStatistics(sketch.points, np.ones(len(sketch.codes))).deviation
+        # A feature that never varies in the sample is taken to do so in half a row of it.
+        rare = (sketch.highest - sketch.lowest) / np.sqrt(2 * len(sketch.codes))
+        spreads[measured] = np.where(deviations, deviations, rare)[measured]
+    return spreads if nameable is None else spreads * nameable
 
 
 def _most_telling(
-    model: Model, spreads: Vector | float, count: int, weights: Vector
+    model: Model, spreads: Vector, count: int, weights: Vector
 ) -> list[FeatureWeight]:
-    """The features that move the score most, largest first. None has a weight of zero."""
-    strengths = np.abs(weights) * spreads
+    """The features that move the score most, largest first.
+
+    A class that faces the rest has a little weight against nearly every word, so only the words
+    that speak for it are telling.
+    """
+    one_sided = bool(model.vocabularies) and isinstance(model.scheme, OneVsRest)
+    strengths = (weights if one_sided else np.abs(weights)) * spreads
     best = np.argpartition(-strengths, min(count, len(strengths)) - 1)[:count]
     best = best[np.lexsort((best, -strengths[best]))]
-    best = best[weights[best] != 0]
+    best = best[strengths[best] > 0]
     indices = model.used_features.indices[best] if model.used_features else best
-    names = [model.feature_names[at] if model.feature_names else str(at) for at in indices]
+    columns = model.names_of(indices), indices.tolist(), weights[best].tolist()
     return [
         FeatureWeight(name=name, index=index, weight=weight)
-        for name, index, weight in zip(names, indices.tolist(), weights[best].tolist(), strict=True)
+        for name, index, weight in zip(*columns, strict=True)
     ]

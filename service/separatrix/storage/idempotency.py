@@ -1,4 +1,4 @@
-"""Idempotency keys. A receipt is written with the model or job that it names, and goes with it."""
+"""Idempotency keys. Each is stored with the model or job that it made, and goes with it."""
 
 from dataclasses import asdict, dataclass
 
@@ -14,10 +14,12 @@ class AlreadyDone(Exception):
 
 
 @dataclass(frozen=True)
-class Receipt:
+class IdempotencyKey:
     owner: str
     key: str
+    route: str
     fingerprint: str
+    """A digest of the request's body and settings."""
 
     def write(self, connection: Connection, **result: str) -> None:
         try:
@@ -32,9 +34,9 @@ class Receipt:
             row = connection.execute(query).first()
         if row is None:
             return None, None
-        if row.fingerprint != self.fingerprint:
+        if row.fingerprint != self.fingerprint or row.route not in (self.route, None):
             raise IdempotencyKeyReused(
-                "This Idempotency-Key was used with another body or other settings. Send a new "
+                "This Idempotency-Key was used with another route, body or settings. Send a new "
                 "key with each new request."
             )
         return row.model_id, row.job_id
