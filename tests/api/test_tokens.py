@@ -84,6 +84,14 @@ def test_a_token_is_refused_on_every_route_that_is_not_listed(owner, page):
     assert walked == set(OPEN_TO_TOKENS)
 
 
+def test_a_token_sees_no_training_row_through_an_explanation(owner, page):
+    path, body = "/v1/models/private-name/predict?explain=2", {"points": [[5, 4]]}
+    assert page.post(path, json=body).json()["explanations"]
+    train(owner, kernel="rbf", alias="private-name")
+    refusal(page.post(path, json=body), 403, "forbidden")
+    assert owner.post(path, json=body).json()["explanations"]
+
+
 def test_a_token_follows_its_alias_but_not_a_new_one_of_that_name(owner, page):
     model_id = train(owner, alias="private-name")["id"]
     assert predict(page, "private-name").json()["model_id"] == model_id
@@ -160,7 +168,7 @@ def test_a_token_s_page_must_be_of_an_allowed_origin(page):
 def test_a_token_has_tighter_limits_than_its_key(owner, page):
     model, rows = "/v1/models/private-name", noisy(1001)["points"]
     json, padded = {"Content-Type": "application/json"}, b'{"points": [[5, 4]%b]}' % (b" " * 2**21)
-    packed = {"content": gzip.compress(padded), "headers": json}
+    packed = {"content": gzip.compress(padded), "headers": json | {"Content-Encoding": "gzip"}}
     for method, path, sent, named in [
         ("POST", "predict", {"json": {"points": rows}}, "TOKEN_MAX_ROWS"),
         ("POST", "predict", {"content": padded, "headers": json}, "TOKEN_MAX_BODY_BYTES"),

@@ -19,7 +19,7 @@ from separatrix.storage.aliases import no_such_alias, no_such_model
 from separatrix.storage.jobs import no_such_job
 from separatrix.storage.models import StoredModel
 from separatrix.storage.tables import ID_PATTERN, is_id
-from separatrix.storage.tokens import no_such_token
+from separatrix.storage.tokens import TokenRow, no_such_token
 
 # What doesn't fit these patterns is a 404, and never reaches the database, which might not take
 # its characters.
@@ -38,6 +38,10 @@ async def _work(request: Request) -> Work:
 
 async def _owner(request: Request) -> str:
     return owner(request)
+
+
+async def _token(request: Request) -> TokenRow | None:
+    return token(request)
 
 
 async def _job_id(id: _Id) -> str:
@@ -79,6 +83,7 @@ async def named_model(request: Request, id: _Reference) -> StoredModel:
 Served = Annotated[Services, Depends(_services)]
 OwnWork = Annotated[Work, Depends(_work)]
 Owner = Annotated[str, Depends(_owner)]
+SentToken = Annotated[TokenRow | None, Depends(_token)]
 JobId = Annotated[str, Depends(_job_id)]
 NamedModel = Annotated[StoredModel, Depends(named_model)]
 ModelReference = Annotated[str, Depends(_model_reference)]

@@ -6,18 +6,18 @@ from fastapi import APIRouter, Depends, Header, Request, Response
 from pydantic import Field
 from starlette.routing import Route
 
-from separatrix.api.dependencies import NamedModel, OwnWork, Upload, named_model
+from separatrix.api.dependencies import NamedModel, OwnWork, SentToken, Upload, named_model
 from separatrix.api.http.queries import Parameters, take_parameters
 from separatrix.api.http.replies import json_reply
 from separatrix.api.request_schemas import LABELLED_ROWS, new_rows
 from separatrix.api.routes.prediction_json import Predictions, explanations, predictions
 from separatrix.api.routes.prediction_table import table_reply, wants_table
-from separatrix.api.services import work
+from separatrix.api.services import token, work
 from separatrix.core.decision import KernelDecision
 from separatrix.core.evaluation import Evaluation
 from separatrix.core.model import Model, Prediction
 from separatrix.core.points import Points
-from separatrix.errors import InvalidSetting
+from separatrix.errors import Forbidden, InvalidSetting
 from separatrix.geometry.scene import scene_of
 from separatrix.geometry.view import PlaneChoice
 from separatrix.jobs.work import Work
@@ -72,11 +72,16 @@ async def predict(
     stored: NamedModel,
     upload: Annotated[Upload, Depends(_NEW_ROWS)],
     work: OwnWork,
+    token: SentToken,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """Classify rows. With `Accept: text/csv` the reply is a table."""
     model, (body, query), as_table = stored.model, upload, wants_table(accept)
     asked = _take_asked(query, as_table) if query else _NOTHING_ASKED
+    if asked.explain and token and isinstance(model.decision, KernelDecision):
+        raise Forbidden(
+            "A kernel's explanation shows training rows, so it needs an API key. Leave explain out."
+        )
 
     def read() -> tuple[QueryRows, list[str]]:
         warnings: list[str] = []
@@ -133,7 +138,7 @@ async def _predict_directly(request: Request) -> Response:
     """Call `predict` with its dependencies. See `app._with_direct_routes`."""
     stored = await named_model(request, request.path_params["id"])
     upload, accept = await _NEW_ROWS(request), request.headers.get("accept", "")
-    return await predict(stored, upload, work(request), accept)
+    return await predict(stored, upload, work(request), token(request), accept)
 
 
 DIRECT = Route(_PREDICT, _predict_directly, methods=["POST"])
