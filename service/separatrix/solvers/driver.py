@@ -33,12 +33,17 @@ class Goal:
     whole: bool = False
     """cvxopt gets every row, with no screen."""
 
-    def is_tolerable(self, answer: Certified) -> bool:
+    def accepts(self, answer: Certified) -> bool:
+        """Whether the answer will do, once no step can better it."""
+        return answer.gap <= CONVERGED_GAP or self._is_tolerable(answer)
+
+    def _is_tolerable(self, answer: Certified) -> bool:
         allowed = _SET_ASIDE_ERROR * self.tolerance if self.tolerance else -np.inf
         return answer.violation <= allowed and answer.gap < np.inf
 
     def is_met(self, answer: Certified, stalls: int) -> bool:
-        if self.is_tolerable(answer):
+        """Whether to stop at this answer. Each turn that gained nothing lowers the demands."""
+        if self._is_tolerable(answer):
             return True
         gap, violation, round_off = answer.gap, answer.violation, answer.round_off
         if gap > max(_CERTIFIED_GAP, 3 * round_off):
@@ -67,14 +72,14 @@ class Formulation(Protocol):
     def undecided_rows(self) -> Indices:
         """Choose the rows whose alphas may not be at the right bound; unscreened, all of them."""
 
-    def solve_qp(self, rows: Indices, stalls: int) -> Certified:
-        """Solve for these rows with cvxopt, the others held fixed, and polish the result."""
+    def solve_qp(self, rows: Indices, stalls: int) -> Certified | None:
+        """Solve for these rows with cvxopt, the others held fixed, and polish. None if it fails."""
 
 
-def drive(form: Formulation, goal: Goal, start: WarmStart | None) -> Certified:
-    """Take turns until the goal is met. If they stop gaining, give the best answer seen.
+def drive(form: Formulation, goal: Goal, start: WarmStart | None) -> Certified | None:
+    """Take turns until the goal is met. If they stop gaining, give the best answer, if any.
 
-    One screen and one QP are usually enough. A turn gains if it halves the error, raises the dual
+    One screen and one QP are usually enough. A turn gains if it halves the gap, raises the dual
     objective, or gives cvxopt many more rows than it had before.
     """
     answer = None if goal.whole else form.screen(start)
@@ -82,17 +87,17 @@ def drive(form: Formulation, goal: Goal, start: WarmStart | None) -> Certified:
     for _ in range(_MOST_TURNS):
         if answer and goal.is_met(answer, stalls):
             return answer
-        if answer and (stalls >= _MOST_STALLS or not answer.round_off < HOPELESS_ROUND_OFF):
+        if stalls >= _MOST_STALLS or (answer and not answer.round_off < HOPELESS_ROUND_OFF):
             break
-        gained = False
-        answer = answer and form.screen_again(stalls)
+        answer, gained = form.screen_again(stalls), False
         if answer is None:
             rows = form.undecided_rows()
             answer = form.solve_qp(rows, stalls)
             gained, most_rows = len(rows) > _ROWS_GAIN * most_rows, max(most_rows, len(rows))
-        gained |= best is None or answer.gap < best.gap / 2
-        gained |= answer.dual_objective > _DUAL_GAIN * highest_dual
-        stalls, highest_dual = 0 if gained else stalls + 1, max(highest_dual, answer.dual_objective)
-        best = best if best and best.gap < answer.gap else answer
-    assert best
+        if answer:
+            gained |= best is None or answer.gap < best.gap / 2
+            gained |= answer.dual_objective > _DUAL_GAIN * highest_dual
+            highest_dual = max(highest_dual, answer.dual_objective)
+            best = best if best and best.gap < answer.gap else answer
+        stalls = 0 if gained else stalls + 1
     return best

@@ -42,7 +42,9 @@ _FLOAT32_ROUND_OFF = 2.0**29
 def solve_dual(
     problem: Problem, kernel: Kernel, goal: Goal, start: WarmStart | None, trace: Trace
 ) -> Certified:
-    return drive(_Dual(problem, kernel, goal, trace), goal, start)
+    answer = drive(_Dual(problem, kernel, goal, trace), goal, start)
+    assert answer  # the screen always has one
+    return answer
 
 
 class _Dual:
@@ -119,7 +121,7 @@ class _Dual:
             violations = np.where(free, np.inf, violations)
         return np.sort(np.argpartition(-violations, count - 1)[:count])
 
-    def solve_qp(self, rows: Indices, stalls: int) -> Certified:
+    def solve_qp(self, rows: Indices, stalls: int) -> Certified | None:
         answer, signs, costs = self._answer, self._problem.signs[rows], self._problem.costs[rows]
         surplus = signs * answer.scores[rows] - 1
         start = Estimate(answer.alphas[rows], surplus, np.array([answer.bias]))
@@ -128,10 +130,13 @@ class _Dual:
         # The polish does the rest. Where it fails, the next solve starts nearer.
         gap = min(_LOOSEST_QP_GAP, max(answer.gap / 10, _FINEST_QP_GAP)) / 10**stalls
         gap *= start.alphas.sum() or answer.alphas.sum() or program.alpha_scale
-        estimates, solved = program.solve(gap, max(ROUND_OFF, 10 * answer.round_off))
-        beta, self._qp_failed = self._beta.copy(), not solved
+        estimates = program.solve(gap, max(ROUND_OFF, 10 * answer.round_off))
+        self._qp_failed = not estimates
+        if self._qp_failed:
+            return None
+        beta = self._beta.copy()
         beta[rows] = signs * min(estimates, key=program.shortfall).alphas
-        return self._move_to(beta, "cvxopt" if solved else answer.solver)
+        return self._move_to(beta, "cvxopt")
 
     def _run_smo(self, gram: Gram, tolerance: float) -> Certified:
         screen = Screen(*self._problem.bounds, self._beta.copy(), self._trace)

@@ -30,10 +30,10 @@ class DualProgram:
     """Σ βᵢ over all rows, which the step must cancel."""
     trace: Trace
 
-    def solve(self, gap: float, round_off: float) -> tuple[list[Estimate], bool]:
-        """Find answers to this absolute duality gap, and say whether cvxopt gave them."""
+    def solve(self, gap: float, round_off: float) -> list[Estimate]:
+        """Find answers to this absolute duality gap. There are none if cvxopt fails."""
         polish = Polish(self.signs, self.costs, self._onto_margin, self.trace, round_off)
-        return polish.answers(self._interior_points(gap), self.start)
+        return polish.answers(self._interior_points(gap))
 
     @property
     def alpha_scale(self) -> float:

@@ -37,23 +37,15 @@ class Polish:
     tolerance: float = ROUND_OFF
     """The round-off in a surplus."""
 
-    def answers(
-        self, interior_points: Iterable[Estimate], start: Estimate
-    ) -> tuple[list[Estimate], bool]:
-        """Give the first point that polishes or, if none does, all, for the certificate to judge.
-
-        Also says whether there was any point. With none, the start is polished in their place.
-        """
+    def answers(self, interior_points: Iterable[Estimate]) -> list[Estimate]:
+        """The first point that polishes. If none does, all, for the certificate to judge."""
         tried: list[Estimate] = []
         for point in interior_points:
             bounds = self._by_trend(tried[-1], point) if tried else self._by_size(point)
             if polished := self._repair(point, *bounds):
-                return [polished], True
+                return [polished]
             tried.append(point)
-        if not tried:
-            polished = self._repair(start, start.alphas <= 0, start.alphas >= self.costs)
-            return [polished or start], False
-        return [self._snapped(point, *self._by_size(point, _ARRIVED)) for point in tried], True
+        return [self._snapped(point, *self._by_size(point, _ARRIVED)) for point in tried]
 
     def _by_size(self, point: Estimate, cap: float = np.inf) -> tuple[Mask, Mask]:
         """Whichever is smaller is zero."""

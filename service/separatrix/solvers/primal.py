@@ -33,13 +33,13 @@ _SAMPLE_ROWS = 64
 def solve_primal(
     problem: Problem, goal: Goal, start: WarmStart | None, trace: Trace, plane: Vector | None = None
 ) -> Certified | None:
-    """None for a hard margin, if no separating `plane` is given or can be found."""
+    """None if cvxopt fails, or a hard margin has no separating `plane` and none can be found."""
     if problem.costs.max() * _column_sizes(problem).max() ** 2 > _HUGE_COST or problem.is_hard:
         plane = separation(problem.points, problem.signs, trace).plane if plane is None else plane
         if plane is not None:
             hard = replace(problem, costs=np.full(len(problem.signs), np.inf))
             answer = drive(_Primal(hard, goal, trace, plane), goal, None)
-            fits = answer.gap <= CONVERGED_GAP and np.all(answer.alphas < problem.costs)
+            fits = answer and answer.gap <= CONVERGED_GAP and np.all(answer.alphas < problem.costs)
             if problem.is_hard or fits:
                 return answer
     return None if problem.is_hard else drive(_Primal(problem, goal, trace), goal, start)
@@ -56,7 +56,7 @@ class _Primal:
     ) -> None:
         self._problem, self._goal, self._trace = problem, goal, trace
         self._points, self._all = FlatPoints.of(problem.points), np.arange(len(problem.signs))
-        self._screened_by: Solver | None = None
+        self._is_screened = problem.is_hard
         self._rows, self._next_size = self._all[:0], len(self._all)
         self._answer: Certified | None = None
         self._least_objective = np.inf
@@ -71,6 +71,7 @@ class _Primal:
         if self._problem.is_hard:  # the separating plane stands in for a screen
             self._expect_undecided(0)
             return None
+        self._is_screened = True
         if len(self._all) <= _MOST_ROWS_FOR_SMO and (answer := self._screen_by_smo(start)):
             return answer
         self._screen_by_newton(start)
@@ -78,9 +79,7 @@ class _Primal:
 
     def screen_again(self, stalls: int) -> Certified | None:
         """Only a problem that cvxopt could not solve whole has anything to gain."""
-        if self._screened_by or self._problem.is_hard or not stalls:
-            return None
-        return self.screen(None) or self._certify_estimate()
+        return self.screen(None) if stalls and not self._is_screened else None
 
     def undecided_rows(self) -> Indices:
         size, answer, rows = self._next_size, self._answer, self._rows
@@ -92,7 +91,7 @@ class _Primal:
         self._rows, self._next_size = rows, 2 * size
         return rows
 
-    def solve_qp(self, rows: Indices, stalls: int) -> Certified:
+    def solve_qp(self, rows: Indices, stalls: int) -> Certified | None:
         problem, (alphas, surplus, plane) = self._problem, self._estimate
         # At the optimum, the objective is at least each of these.
         scale = min(max(plane[:-1] @ plane[:-1], alphas.sum()) / 2, self._least_objective)
@@ -104,15 +103,15 @@ class _Primal:
         program = PrimalProgram(
             self._points, rows, signs, problem.costs[rows], fixed_sum, start, self._trace
         )
-        estimates, solved = program.solve(float(gap))
 
         def certified(found: Estimate) -> Certified:
             merged = fixed.copy()
             merged[rows] = found.alphas
             dual_plane = fixed_sum + self._points.combine(rows, signs * found.alphas)
-            solver = "cvxopt" if solved else self._screened_by or "newton"
-            return self._certify(solver, merged, dual_plane[:-1], found.plane[:-1])
+            return self._certify("cvxopt", merged, dual_plane[:-1], found.plane[:-1])
 
+        if not (estimates := program.solve(float(gap))):
+            return None
         self._answer = min(map(certified, estimates), key=lambda answer: answer.gap)
         self._least_objective = min(self._least_objective, self._answer.objective)
         return self._answer
@@ -134,7 +133,6 @@ class _Primal:
             return None
         surplus = signs * answer.scores - 1
         self._estimate = Estimate(answer.alphas, surplus, np.append(weights, answer.bias))
-        self._screened_by = "smo"
         self._expect_undecided(np.count_nonzero(np.abs(surplus) < 10 * tolerance))
         return answer
 
@@ -147,7 +145,6 @@ class _Primal:
         hinge = SmoothedHinge(points, self._all, problem.signs, problem.costs, nothing, self._trace)
         enough = 0 if len(self._all) < _MANY_ROWS or self._goal.tolerance else points.width + 60
         estimate, width = hinge.screen(enough, self._goal.tolerance, guess)
-        self._screened_by = "newton"
         if np.isfinite(estimate.plane).all():
             self._estimate = estimate
             self._expect_undecided(np.count_nonzero(np.abs(estimate.surplus) < 1.5 * width))

@@ -39,11 +39,11 @@ class PrimalProgram:
     start: Estimate
     trace: Trace
 
-    def solve(self, gap: float) -> tuple[list[Estimate], bool]:
-        """Find answers to this absolute duality gap, and say whether cvxopt gave them."""
+    def solve(self, gap: float) -> list[Estimate]:
+        """Find answers to this absolute duality gap. There are none if cvxopt fails."""
         polish = Polish(self.signs, self.costs, self._onto_margin, self.trace)
-        estimates, solved = polish.answers(self._interior_points(gap), self.start)
-        return [self._stationary(estimate) for estimate in estimates], solved
+        estimates = polish.answers(self._interior_points(gap))
+        return [self._stationary(estimate) for estimate in estimates]
 
     @cached_property
     def _penalty(self) -> Vector:

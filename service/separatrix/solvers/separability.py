@@ -80,6 +80,13 @@ def proof_for_kernel(problem: Problem, kernel: Kernel | None, trace: Trace) -> I
     return None
 
 
+def proof_for_few_rows(problem: Problem, kernel: Kernel | None, trace: Trace) -> Indices | None:
+    """Look for a proof without solving the SVM, however wide the rows."""
+    if kernel is None and min(problem.points.shape) <= _MOST_SUSPECTS:
+        return separation(problem.points, problem.signs, trace).proof
+    return proof_for_kernel(problem, kernel, trace)
+
+
 def proof_among_largest(problem: Problem, alphas: Vector, trace: Trace) -> Indices | None:
     """Look for a proof after a linear hard margin has failed: its rows' alphas grow without end."""
     rows = np.sort(np.argsort(-alphas, kind="stable")[:_MOST_SUSPECTS])

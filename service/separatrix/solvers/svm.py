@@ -24,6 +24,8 @@ MOST_ROWS_SOLVED_WHOLE = 100
 _ALWAYS_PRIMAL = 100
 _USUALLY_PRIMAL = 1500
 _PRIMAL_AS_LAST_RESORT = 4000
+_DUAL_AS_LAST_RESORT = 4000
+"""Rows."""
 
 
 def solve_svm(
@@ -54,7 +56,7 @@ def solve_svm(
     else:
         trace.record("merge_duplicates", count)
         answer = _solve_merged(duplicates, kernel, goal, start, trace)
-    if not (answer.gap <= USABLE_GAP or goal.is_tolerable(answer)):
+    if not (answer.gap <= USABLE_GAP or goal.accepts(answer)):
         raise OutOfPrecision
     report = PairReport(
         converged=answer.gap <= CONVERGED_GAP,
@@ -101,20 +103,20 @@ def _solve(
         _refuse_if(proof_for_kernel(problem, kernel, trace))
     if kernel:
         return solve_dual(problem, kernel, goal, start, trace)
-    if is_narrow:
-        answer = solve_primal(problem, goal, start, trace, plane)
-        if answer is None:
-            raise OutOfPrecision
-        return answer
-    return _solve_wide(problem, goal, start, trace)
+    if not is_narrow:
+        return _solve_wide(problem, goal, start, trace)
+    primal = solve_primal(problem, goal, start, trace, plane)
+    if primal and (primal.solver == "cvxopt" or goal.accepts(primal)):
+        return primal
+    if len(problem.signs) > _DUAL_AS_LAST_RESORT:
+        raise OutOfPrecision
+    return _solve_linear_dual(problem, goal, start, trace)  # SMO can finish without cvxopt
 
 
 def _solve_wide(problem: Problem, goal: Goal, start: WarmStart | None, trace: Trace) -> Certified:
     """Solve in the dual; or in the primal, if uneven columns cost the dual its digits."""
-    dual = solve_dual(problem, LINEAR, goal, start, trace)
-    weights = np.ascontiguousarray((problem.signs * dual.alphas) @ problem.points)
-    dual = replace(dual, weights=without_round_off(problem, dual.alphas, weights))
-    if dual.gap <= CONVERGED_GAP or goal.is_tolerable(dual):
+    dual = _solve_linear_dual(problem, goal, start, trace)
+    if goal.accepts(dual):
         return dual
     if problem.is_hard:
         _refuse_if(proof_among_largest(problem, dual.alphas, trace))
@@ -122,6 +124,14 @@ def _solve_wide(problem: Problem, goal: Goal, start: WarmStart | None, trace: Tr
         return dual
     primal = solve_primal(problem, goal, start, trace)
     return primal if primal and primal.gap < dual.gap else dual
+
+
+def _solve_linear_dual(
+    problem: Problem, goal: Goal, start: WarmStart | None, trace: Trace
+) -> Certified:
+    answer = solve_dual(problem, LINEAR, goal, start, trace)
+    weights = np.ascontiguousarray((problem.signs * answer.alphas) @ problem.points)
+    return replace(answer, weights=without_round_off(problem, answer.alphas, weights))
 
 
 def _refuse_if(proof: Indices | None) -> None:

@@ -17,8 +17,10 @@ from separatrix.native.arrays import Indices
 from separatrix.solvers.answers import Answers
 from separatrix.solvers.batch import Batch, InseparableProblem
 from separatrix.solvers.problem import OutOfPrecision
+from separatrix.solvers.trace import Trace
 from separatrix.training.assembly import Assembly
 from separatrix.training.preparation import Preparation
+from separatrix.training.proofs import standalone_proof
 
 FOLD_TOLERANCE = 1e-3
 """LIBSVM's default KKT violation, which is as exact as scores on held-out rows need."""
@@ -73,7 +75,7 @@ class _Trainer:
         self, dataset: Dataset, spec: Spec, tolerance: float | None = None, reused: bool = False
     ) -> None:
         self.dataset, self.prepared = dataset, (prepared := Preparation(dataset, spec))
-        self.rows = np.flatnonzero(prepared.weights > 0)
+        self.spec, self.rows = spec, np.flatnonzero(prepared.weights > 0)
         self.scheme, self.assembly = prepared.scheme, Assembly(dataset, prepared, self.rows)
         taken = slice(None) if len(self.rows) == len(dataset.codes) else self.rows
         points, self.weights = (
@@ -95,9 +97,19 @@ class _Trainer:
                 raise OutOfPrecision
             return self.batch.solve_svms(costs, checkpoint)
         except InseparableProblem as proof:
-            raise self._not_separable(proof.problem, self.rows[proof.rows]) from None
+            rows = self._standalone(proof, Trace(lambda _: checkpoint(1.0)))
+            raise self._not_separable(proof.problem, rows) from None
         except OutOfPrecision:
             raise self._ill_conditioned() from None
+
+    def _standalone(self, proof: InseparableProblem, trace: Trace) -> Indices:
+        """Rows that are refused on their own; at the most, all of them."""
+        codes, signs = self.dataset.codes, np.zeros(len(self.dataset.codes))
+        members = [self.rows[codes[self.rows] == code] for code in range(len(self.dataset.classes))]
+        rows = self.scheme.rows_of(proof.problem, members)
+        signs[rows] = self.scheme.signs(codes[rows], proof.problem)
+        found = standalone_proof(self.dataset, self.spec, signs, self.rows[proof.rows], trace)
+        return self.rows if found is None else found
 
     def _not_separable(self, index: int, rows: Indices) -> NotSeparable:
         proof = sorted(self.dataset.as_sent(rows).tolist())
