@@ -40,6 +40,7 @@ HANDED_OUT = {
     "a sample in order": np.sort(draw().permutation(ROWS * 5)[:ROWS]),
     "customers": 15_600_000 + draw().permutation(25 * ROWS)[:ROWS],
     "accounts with repeats": with_repeats(draw().integers(10**8, 10**9, ROWS)),
+    "serial numbers": 300_000 + np.cumsum(draw().integers(1, 90, ROWS)),
     "codes with repeats": [f"K{number}" for number in with_repeats(COUNT)],
 }
 MEASURED = {
@@ -51,6 +52,7 @@ MEASURED = {
     "sorted distinct pay": np.unique(draw().integers(20_000, 150_000, ROWS)),
     "populations": draw().lognormal(15, 2, ROWS).astype(int),
     "round prices": 1000 * draw().choice(np.arange(1000, 9000), ROWS, replace=False),
+    "Unix times": np.sort(draw().integers(1_600_000_000, 1_700_000_000, ROWS)),
     "hours": COUNT % 24,
 }
 

@@ -89,6 +89,11 @@ class WordsColumn(_Column):
     pairs: Count
     fragments: Count
 
+    @classmethod
+    def of(cls, name: str, position: int, counts: tuple[int, int, int]) -> Self:
+        words, pairs, fragments = counts
+        return cls(name=name, position=position, words=words, pairs=pairs, fragments=fragments)
+
     @property
     def counts(self) -> tuple[int, int, int]:
         return self.words, self.pairs, self.fragments

@@ -18,10 +18,10 @@ from separatrix.readers.labels import Labels
 from separatrix.readers.options import ReadingOptions
 from separatrix.readers.request import QueryContext, QueryRows
 from separatrix.readers.scanning import split_libsvm
-from separatrix.readers.tables.categories import LabelCells, read_label_cells
-from separatrix.readers.tables.features import skipped_and_filled, usable_rows
+from separatrix.readers.tables.features import KeptRows
 from separatrix.readers.tables.table import Cells
 from separatrix.readers.text import line_at, line_pieces
+from separatrix.readers.text_labels import LabelCells
 from separatrix.wording import counted, quoted
 
 _PIECE = 2**20
@@ -59,7 +59,7 @@ def read_libsvm_training(text: bytes, options: ReadingOptions, limits: Limits) -
     encoding = Encoding(
         format="libsvm", rows=len(points), rows_without_label=unlabelled, index_base=base
     )
-    warnings = tuple(skipped_and_filled(unlabelled, 0, {}))
+    warnings = tuple(KeptRows(rows, unlabelled, 0).warnings({}))
     return Dataset(kept, *labels, sent_rows=rows, encoding=encoding, warnings=warnings)
 
 
@@ -79,7 +79,7 @@ def read_libsvm_query(text: bytes, query: QueryContext) -> QueryRows:
     points = _points(parts, base, width, query.limits)
     if rows is None:
         return QueryRows(points, labels)
-    query.warn(*skipped_and_filled(len(points) - len(rows), 0, {}))
+    query.warn(*KeptRows(rows, len(points) - len(rows), 0).warnings({}))
     return QueryRows(points[rows], labels, rows)
 
 
@@ -184,8 +184,8 @@ def _compressed(part: _Lines, first_row: int, base: int, width: int) -> SparsePo
 def _labels(parts: list[_Lines], as_text: bool, limits: Limits) -> tuple[Labels, Indices | None]:
     strings = pl.concat([part.labels for part in parts])
     cells = Cells("label", 0, lambda: strings, "row {}".format)
-    label = LabelCells.of(cells)
+    label = LabelCells(cells)
     if label.coded.texts.str.contains(",", literal=True).any():  # not a decimal comma
         raise cells.refusal(strings.str.contains(","), "lists several labels. Give a row one.")
-    rows, _ = usable_rows(len(strings), label, {}, "impute")
-    return read_label_cells(label, rows, as_text, limits), rows
+    rows = KeptRows.of(label.labelled(), {}, "impute").indices
+    return label.read(rows, as_text, limits), rows

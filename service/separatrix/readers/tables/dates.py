@@ -3,7 +3,6 @@
 import re
 from datetime import UTC, datetime
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,13 +16,7 @@ from separatrix.readers.tables.table import Cells
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY_SECONDS = 86_400
-_ISO_FORMS = (
-    "%Y-%m-%d",
-    "%Y-%m-%d %H:%M:%S%.f",
-    "%Y-%m-%dT%H:%M:%S%.f",
-    "%Y-%m-%dT%H:%M:%S%.f%#z",
-    "%Y-%m-%d %H:%M:%S%.f%#z",
-)
+_ISO_FORMS = ["%Y-%m-%d", *(f"%Y-%m-%d{t}%H:%M:%S%.f{zone}" for zone in ("", "%#z") for t in " T")]
 _YEAR_LAST = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d+)"
 _year_last = re.compile(_YEAR_LAST).match
 _parts = re.compile(DATE).match
@@ -35,16 +28,13 @@ class _Unclear(ValueError):
     """Why a cell that is written as a date can't be placed in time."""
 
 
-class Dates(NamedTuple):
-    days: Vector
-    """NaN where a cell is missing."""
-    order: DateOrder | None
-
-
-def read_dates(cells: Cells, stated: DateOrder | None, expected: DateOrder | None = None) -> Dates:
+def read_dates(
+    cells: Cells, stated: DateOrder | None, expected: DateOrder | None = None
+) -> tuple[Vector, DateOrder | None]:
+    """The days, with NaN where a cell is missing, and the order that they were read in."""
     text = cells.text
     if (days := _iso_days(text)) is not None:
-        return Dates(days, None)
+        return days, None
     order = stated or _evident_order(cells, text, expected)
     distinct, codes = Coded.of(text)
     day, time = cache(partial(_day_seconds, order=order)), cache(_time_seconds)
@@ -65,7 +55,7 @@ def read_dates(cells: Cells, stated: DateOrder | None, expected: DateOrder | Non
                 f"is not a date, in a column of dates{reading}. Write it like 2024-01-31, or "
                 "leave the cell empty.",
             ) from None
-    return Dates(seconds[codes] / _DAY_SECONDS, order)
+    return seconds[codes] / _DAY_SECONDS, order
 
 
 def _iso_days(text: pl.Series) -> Vector | None:

@@ -23,7 +23,7 @@ from separatrix.readers.options import ReadingOptions
 from separatrix.readers.scanning import CELL_END, ROW_END, count_plain_rows, rewrite_rows
 from separatrix.readers.tables.dialect import Dialect, Row, find_dialect, sample_rows
 from separatrix.readers.tables.header import find_layout, ragged
-from separatrix.readers.tables.matching import model_columns
+from separatrix.readers.tables.querying import model_columns
 from separatrix.readers.tables.spelling import LABEL_NAMES, MISSING_NUMBER, folded, number_pattern
 from separatrix.readers.tables.table import Cells, Table
 from separatrix.readers.text import line_at, line_pieces

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -36,42 +37,32 @@ def column_kinds(
     free_text = table.find_all(options.free_text_columns, "free_text_columns")
     may_guess = options.free_text_columns is None
 
-    def judge(part: slice) -> list[Kind]:
-        return [
-            "words" if c in free_text else _kind(c, table, may_guess) for c in table.columns[part]
-        ]
+    def judge(cells: Cells) -> Kind:
+        return "words" if cells in free_text else _kind(cells, table, may_guess)
 
-    parts = cores.split(judge, len(table.columns), 30 * table.rows)
-    kinds = dict(zip(table.columns, (kind for part in parts for kind in part), strict=True))
-    usable = [cells for cells in kinds if kinds[cells] in USABLE and cells not in set_aside]
-    if may_guess and len(usable) <= 2 and all(kinds[cells] != "words" for cells in usable):
-        # With a label and nothing else, shorter texts pass for messages.
-        texts = [c for c in kinds if kinds[c] in ("text", "identifiers", "rare_categories")]
-        for cells in sorted(texts, key=lambda cells: -cells.strings.n_unique()):
-            if (
-                cells not in set_aside
-                and len({cells, *usable}) == 2
-                and _are_messages(cells, fewest_words=1.5)
-            ):
-                return kinds | {cells: "words"}
+    columns = table.columns
+    parts = cores.split(lambda part: [*map(judge, columns[part])], len(columns), 30 * table.rows)
+    kinds = dict(zip(columns, chain(*parts), strict=True))
+    # With a label and nothing else, shorter texts pass for messages.
+    telling = [c for c in kinds if c not in set_aside and kinds[c] not in ("empty", "row_numbers")]
+    telling = [c for c in telling if kinds[c] in USABLE or not _ID_NAME(c.heading)]
+    if may_guess and len(telling) == 2 and "words" not in kinds.values():
+        varied = max(telling, key=distinct_count)
+        if _are_messages(varied, fewest_words=1.5) and kinds[varied] not in ("number", "date"):
+            kinds[varied] = "words"
     return kinds
 
 
 def is_saved_index(cells: Cells, table: Table) -> bool:
     """Whether these are the row numbers that pandas and R write, under no name of their own."""
     unnamed = _ONCE_UNNAMED(cells.heading) or (cells.position == 0 and cells.heading in ("", "#"))
-    return bool(table.header and unnamed) and are_whole(cells.plain_numbers)
+    return bool(table.header and unnamed) and _are_whole(cells.plain_numbers)
 
 
-def is_named_as_id(cells: Cells) -> bool:
-    return bool(_ID_NAME(cells.heading) or _COUNTER_NAME(cells.heading))
-
-
-def are_whole(numbers: Vector | None) -> bool:
-    """Missing ones aside."""
-    return numbers is not None and not any(
-        (np.floor(part) < part).any() for part in (numbers[:PROBE], numbers)
-    )
+def may_be_measured(cells: Cells, table: Table) -> bool:
+    """Whether these are numbers whose heading doesn't show them to be IDs."""
+    is_named = _ID_NAME(cells.heading) or _COUNTER_NAME(cells.heading)
+    return cells.plain_numbers is not None and not (is_named or is_saved_index(cells, table))
 
 
 def distinct_count(cells: Cells) -> int:
@@ -80,10 +71,12 @@ def distinct_count(cells: Cells) -> int:
     return pl.Series(cells.plain_numbers).drop_nans().n_unique()
 
 
-def are_varied(numbers: Vector, most: int) -> bool:
-    """Whether the first few numbers show that there are more than `most` different ones."""
-    first = numbers[: 2 * most]
-    return len(set(first[first == first].tolist())) > most
+def count_if_few_and_whole(cells: Cells, most: int) -> int:
+    """How many different whole numbers there are; 0 if there are fractions or more than `most`."""
+    numbers = cells.plain_numbers
+    if numbers is None or _are_varied(numbers, most) or not _are_whole(numbers):
+        return 0
+    return count if (count := distinct_count(cells)) <= most else 0
 
 
 def contents(cells: Cells) -> Kind:
@@ -132,13 +125,13 @@ def _kind(cells: Cells, table: Table, may_be_words: bool) -> Kind:
 def _kind_of_numbers(cells: Cells) -> Kind:
     """Tell measurements from whole numbers that were handed out, one to a row."""
     numbers = cells.plain_numbers
-    if numbers is None or not are_whole(numbers[:PROBE]):
-        return "number"
-    if not are_varied(numbers, min(len(numbers), PROBE) // 2) or not are_whole(numbers):
+    if numbers is None or not (
+        _are_varied(numbers, min(len(numbers), PROBE) // 2) and _are_whole(numbers)
+    ):
         return "number"
     numbers = numbers[np.abs(numbers) < 1e30]
-    count, steps, gaps = len(numbers), np.diff(numbers), np.diff(np.sort(numbers))
-    repeats = np.count_nonzero(gaps == 0)
+    steps, gaps = np.diff(numbers), np.diff(np.sort(numbers))
+    count, repeats = len(numbers), np.count_nonzero(gaps == 0)
     if count < 2 or repeats > count / 5:
         return "number"
     if _ID_NAME(cells.heading):
@@ -147,17 +140,28 @@ def _kind_of_numbers(cells: Cells) -> Kind:
     fewest = 3 if _COUNTER_NAME(cells.heading) else 10 if starts_the_row else 20
     if count >= fewest and np.mean(steps == np.median(steps)) >= 0.8:
         return "row_numbers" if count >= 10 else "identifiers"
-    if count < 20:
-        return "number"
+    digits = np.floor(np.log10(np.maximum(numbers, 1))) + 1
+    length, rising = np.median(digits), np.mean(steps >= 0) >= 0.9
     # Measurements that lie this close together would also coincide, about this many times.
     by_chance = max(np.count_nonzero((gaps > 0) & (gaps <= n)) / (2 * n) for n in (1, 4, 16))
-    is_dense, is_long = np.median(gaps) == 1, np.median(numbers) >= 10_000
-    if (is_dense or is_long or np.mean(steps >= 0) >= 0.9) and by_chance >= 8 + 3 * repeats:
-        return "identifiers"
-    # Account numbers and the like: seven digits or more, of one length, and not rounded.
-    lengths = np.floor(np.log10(np.maximum(numbers, 1))) + 1
-    is_code = np.median(lengths) >= 7 and np.mean(lengths == np.median(lengths)) >= 0.8
-    return "identifiers" if is_code and np.mean(numbers % 10 == 0) < 0.5 else "number"
+    unrepeated = by_chance >= 8 + 2 * repeats and (np.median(gaps) == 1 or length >= 5 or rising)
+    # Account numbers are of one length and not rounded. So are Unix times, which measure something.
+    is_serial = length >= 5 and rising and numbers.max() < 1.2 * numbers.min()
+    is_code = (length >= 7 or is_serial) and np.mean(digits == length) >= 0.8
+    is_code &= np.mean(numbers % 10 == 0) < 0.5 and not 1e9 < numbers.min() < numbers.max() < 2e9
+    return "identifiers" if count >= 20 and (unrepeated or is_code) else "number"
+
+
+def _are_whole(numbers: Vector | None) -> bool:
+    """Missing ones aside."""
+    parts = () if numbers is None else (numbers[:PROBE], numbers)
+    return bool(parts) and not any((np.floor(part) < part).any() for part in parts)
+
+
+def _are_varied(numbers: Vector, most: int) -> bool:
+    """Whether the first few numbers show that there are more than `most` different ones."""
+    first = numbers[: 2 * most + 1]
+    return len(set(first[~np.isnan(first)].tolist())) > most
 
 
 def _are_messages(cells: Cells, fewest_words: float) -> bool:
@@ -180,7 +184,7 @@ def _are_messages(cells: Cells, fewest_words: float) -> bool:
 
 def _are_levels(cells: Cells) -> bool:
     """Whether a few whole numbers stand beside levels such as 3+, or words that recur."""
-    coded = as_categories(cells, MISSING_NUMBER)
+    coded = cells.coded.keeping(~cells.coded.texts.is_in(MISSING_NUMBER).to_numpy())
     others = ~matching(coded.texts, r"^-?\d+$").to_numpy()
     texts, counts = coded.texts.filter(others), coded.counts()[others]
     if not len(texts) or len(coded.texts) > _FEW_LEVELS:

@@ -1,12 +1,12 @@
 """Columns of numbers, with either decimal mark."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from separatrix.core.columns import DecimalMark
+from separatrix.core.columns import LARGEST, DecimalMark
+from separatrix.core.dataset import unusable_number
 from separatrix.errors import InvalidData
 from separatrix.native.arrays import Vector
 from separatrix.native.threads import cores
@@ -17,27 +17,28 @@ from separatrix.readers.tables.table import Cells
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
 
 
-class Numbers(NamedTuple):
-    columns: list[Vector]
-    """NaN where a cell is missing."""
-    decimal: DecimalMark
-
-
 def read_numbers(
     columns: Sequence[Cells], stated: DecimalMark | None, expected: DecimalMark | None = None
-) -> Numbers:
-    """A column like 1,234 follows the columns that can be read in one way only, or `expected`."""
-    plain = [cells.plain_numbers for cells in columns if cells.plain_numbers is not None]
-    if len(plain) == len(columns) and "," not in (stated, expected):
-        return Numbers(plain, "," if any(cells.decimal == "," for cells in columns) else ".")
-    readings = cores.map(lambda cells: _readings(cells, stated), columns)
-    shown = {mark for reading in readings if len(reading) == 1 for mark in reading}
-    evident = next(iter(shown)) if len(shown) == 1 else None
-    numbers = [
-        _chosen(cells, reading, evident if shown else _assumed(cells, expected))
-        for cells, reading in zip(columns, readings, strict=True)
-    ]
-    return Numbers(numbers, "," if "," in shown else ".")
+) -> tuple[dict[Cells, Vector], DecimalMark]:
+    """Each column's numbers, with NaN where a cell is missing, and the decimal mark.
+
+    A column like 1,234 follows the columns that can be read in one way only, or `expected`.
+    """
+    numbers = {cells: cells.plain_numbers for cells in columns if cells.plain_numbers is not None}
+    shown = {cells.decimal for cells in columns}
+    if len(numbers) < len(columns) or "," in (stated, expected):
+        readings = cores.map(lambda cells: _readings(cells, stated), columns)
+        shown = {mark for reading in readings if len(reading) == 1 for mark in reading}
+        evident = next(iter(shown)) if len(shown) == 1 else None
+        numbers = {
+            cells: _chosen(cells, reading, evident if shown else _assumed(cells, expected))
+            for cells, reading in zip(columns, readings, strict=True)
+        }
+    for cells, values in numbers.items():
+        if np.fmax.reduce(values) > LARGEST or np.fmin.reduce(values) < -LARGEST:
+            row = int((np.abs(values) > LARGEST).argmax())
+            raise unusable_number(values[row], cells.place(row))
+    return numbers, "," if "," in shown else "."
 
 
 def _assumed(cells: Cells, expected: DecimalMark | None) -> DecimalMark | None:

@@ -2,133 +2,157 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import islice
+from typing import cast
 
-from separatrix.core.columns import IgnoredColumn, LabelColumn, Reason
+from separatrix.core.columns import IgnoredColumn, LabelColumn, LabelRule, Reason
 from separatrix.errors import InvalidData, InvalidSetting
 from separatrix.readers.options import ReadingOptions
 from separatrix.readers.request import Columns, ColumnSummary, Kind
-from separatrix.readers.tables.kinds import (
-    USABLE,
-    column_kinds,
-    distinct_count,
-    is_named_as_id,
-    is_saved_index,
-)
-from separatrix.readers.tables.label import choose_label
+from separatrix.readers.tables import kinds
+from separatrix.readers.tables.kinds import USABLE, contents, distinct_count
+from separatrix.readers.tables.spelling import LABEL_NAMES, folded
 from separatrix.readers.tables.table import Cells, Table, refuse_nested
-from separatrix.wording import quoted
+from separatrix.wording import listed, quoted
+
+_FEW_CLASSES = 10
 
 
-class Roles(NamedTuple):
-    features: dict[Cells, Kind]
-    ignored: dict[Cells, Reason]
-    warnings: list[str]
-
-    @property
-    def ignored_columns(self) -> tuple[IgnoredColumn, ...]:
-        return tuple(
-            IgnoredColumn(name=cells.name, position=cells.position, reason=reason)
-            for cells, reason in self.ignored.items()
-        )
-
-
-class Survey:
+class Roles:
     """A table's columns as training sees them, given the settings."""
 
     def __init__(self, table: Table, options: ReadingOptions) -> None:
         self.table, self.options = table, options
         self.listed = table.find_all(options.columns, "columns")
+        self.ids = table.find_stated(options.id_column, "id_column")
         excluded = table.find_all(options.exclude_columns, "exclude_columns")
         self.set_aside: dict[Cells, Reason] = dict.fromkeys(excluded, "exclude_columns")
-        self.ids = table.find_stated(options.id_column, "id_column")
-        if self.ids:
-            self.set_aside[self.ids] = "id_column"
+        self.set_aside |= {self.ids: "id_column"} if self.ids else {}
         refuse_nested(c for c in self.listed or table.columns if c not in self.set_aside)
-        self.kinds = column_kinds(table, options, self.set_aside)
+        self.kinds = kinds.column_kinds(table, options, self.set_aside)
+        self.free = [
+            c for c in table.columns if c not in self.set_aside and self.kinds[c] != "empty"
+        ]
 
     def label(self) -> LabelColumn:
-        free = {cells: kind for cells, kind in self.kinds.items() if cells not in self.set_aside}
-        label = choose_label(self.table, free, self.options)
-        if setting := self.set_aside.get(self.table.columns[label.position]):
-            raise InvalidSetting(f"{quoted(label.name)} is in both label_column and {setting}.")
-        return label
-
-    def roles(self, label: Cells) -> Roles:
-        others = [c for c in self.table.columns if c is not label and c not in self.set_aside]
-        kinds = dict(self._listed_kinds()) or self.kinds
-        free = set(others)
-        features = {c: kind for c, kind in kinds.items() if c in free and kind in USABLE}
-        warnings = []
-        if not features and not self.listed:
-            only = self._last_resort(others, label)
-            features = {only: "number"}
-            warnings.append(
-                f"Column {quoted(only.name)} may only number the rows. It was kept, as there is "
-                "nothing else to learn from."
-            )
-        if not features:
-            raise self._nothing_left(label)
-        for cells in features:
-            self.table.named(cells.name)  # refuses a name that a query couldn't tell from another
-        ignored = {c: self._reason(c) for c in self.kinds if c is not label and c not in features}
-        if useless := [
-            cells for cells in ignored if cells in kinds and cells not in self.set_aside
-        ]:
-            told = [f"{quoted(c.name)} ({ignored[c].replace('_', ' ')})" for c in useless[:10]]
-            more = f" and {len(useless) - 10:,} more" if len(useless) > 10 else ""
-            warnings.append(
-                f"Left out {', '.join(told)}{more}. To keep a column, list it in columns."
-            )
-        return Roles(features, ignored, warnings)
-
-    def _listed_kinds(self) -> Iterator[tuple[Cells, Kind]]:
-        """A column that is asked for by name is kept, whatever it holds."""
-        seen = set()
-        for cells in self.listed:
-            if cells in seen:
-                raise InvalidSetting(
-                    f"columns has {quoted(cells.name)} twice. List each column once."
-                )
-            seen.add(cells)
-            if self.kinds[cells] in (*USABLE, "empty"):
-                yield cells, self.kinds[cells]
-            else:
-                yield cells, "text" if cells.plain_numbers is None else "number"
-
-    def _last_resort(self, others: list[Cells], label: Cells) -> Cells:
-        """In a table of one number and a label, evenly spaced numbers are a feature."""
-        filled = [cells for cells in others if self.kinds[cells] != "empty"]
-        if len(filled) == 1 and filled[0].plain_numbers is not None:
-            [only] = filled
-            if not is_named_as_id(only) and not is_saved_index(only, self.table):
-                return only
-        raise self._nothing_left(label)
-
-    def _reason(self, cells: Cells) -> Reason:
-        match self.kinds[cells]:
-            case "number" | "date" | "text" | "words":
-                return self.set_aside.get(cells, "not_in_columns")
-            case useless:
-                return self.set_aside.get(cells, useless)
-
-    def _nothing_left(self, label: Cells) -> InvalidData:
-        return InvalidData(
-            f"No column is left to learn from, with {quoted(label.name)} as the label and without "
-            f"empty columns, row numbers and identifiers. {self.table.listing} List a column in "
-            "columns to keep it, or in free_text_columns to read its words. If the file is not "
-            "laid out so, set delimiter or label_column."
+        stated = self.table.find_stated(self.options.label_column, "label_column")
+        cells, rule = (stated, None) if stated else self._guess_label()
+        if setting := self.set_aside.get(cells):
+            raise InvalidSetting(f"{quoted(cells.name)} is in both label_column and {setting}.")
+        return LabelColumn(
+            name=cells.name, position=cells.position, chosen_by=rule or "label_column"
         )
+
+    def features(self, label: Cells) -> dict[Cells, Kind]:
+        """The columns to learn from. One that is in `columns` is kept, whatever it holds."""
+        others = dict.fromkeys(cells for cells in self.free if cells is not label)
+        kept = [c for c in self.listed or others if c in others]
+        if len(set(kept)) < len(kept):
+            twice = max(kept, key=kept.count)
+            raise InvalidSetting(f"columns has {quoted(twice.name)} twice. List each column once.")
+        # In a table of one number and a label, even evenly spaced numbers are a feature.
+        if not self.listed and not (len(kept) == 1 and kinds.may_be_measured(kept[0], self.table)):
+            kept = [cells for cells in kept if self.kinds[cells] in USABLE]
+        if not kept:
+            raise InvalidData(
+                f"No column is left to learn from, with {quoted(label.name)} as the label and "
+                f"without empty columns, row numbers and identifiers. {self.table.listing} List a "
+                "column in columns to keep it, or in free_text_columns to read its words. If the "
+                "file is not laid out so, set delimiter or label_column."
+            )
+        features: dict[Cells, Kind] = {}
+        for cells in kept:
+            self.table.named(cells.name)  # refuses a name that a query couldn't tell from another
+            forced: Kind = "text" if cells.plain_numbers is None else "number"
+            features[cells] = self.kinds[cells] if self.kinds[cells] in USABLE else forced
+        return features
+
+    def ignored(self, label: Cells, features: dict[Cells, Kind]) -> Iterator[IgnoredColumn]:
+        for cells, kind in self.kinds.items():
+            if cells is not label and cells not in features:
+                unasked = cast(Reason, "not_in_columns" if kind in USABLE else kind)
+                reason = self.set_aside.get(cells, unasked)
+                yield IgnoredColumn(name=cells.name, position=cells.position, reason=reason)
+
+    def warnings(self, label: Cells, features: dict[Cells, Kind]) -> list[str]:
+        """Tell of the columns that were left out unasked, or kept though they look useless."""
+        useless = [c for c in self.listed or self.kinds if self.kinds[c] not in USABLE]
+        left = [
+            c for c in useless if c not in features and c not in self.set_aside and c is not label
+        ]
+        told = [f"{quoted(c.name)} ({self.kinds[c].replace('_', ' ')})" for c in left[:10]]
+        names = ", ".join(told) + (f" and {len(left) - 10:,} more" if len(left) > 10 else "")
+        return [f"Left out {names}. To keep a column, list it in columns."] * bool(left) + [
+            f"Column {quoted(cells.name)} may only number the rows, but there is no other feature."
+            for cells in useless
+            if cells in features and not self.listed
+        ]
+
+    def _guess_label(self) -> tuple[Cells, LabelRule]:
+        table, kind = self.table, self.kinds
+        if (named := named_label(table)) and named not in self.set_aside:
+            return named, "name"
+        usable = [cells for cells in self.free if kind[cells] in USABLE]
+        candidates = self._candidates(usable)
+        only = candidates[0] if len(candidates) == 1 else None
+        if only and kind[only] != "number":
+            return only, "only_text_column"
+        if usable and not table.header and kind[last := self.free[-1]] != "words":
+            # The label is last by custom, but the first column is a custom too.
+            rivals = {c for c in candidates if c is usable[0] or kind[c] == "text"} - {last}
+            if kind[last] == "text":
+                rivals = {cells for cells in rivals if cells is usable[0] and kind[cells] == "text"}
+            if not rivals or table.rows < 10 or distinct_count(last) < 2:
+                return last, "last_column"
+        # Amid measurements, a column of 0 and 1 is as likely one of them.
+        if only and ("words" in kind.values() or only in (usable[0], usable[-1])):
+            return only, "only_candidate"
+        names = listed([cells.name for cells in sorted(candidates, key=table.columns.index)[:10]])
+        raise InvalidSetting(
+            "It isn't clear which column holds the labels: none is named label, class or target, "
+            f"or y apart from x, and {names or 'none'} could hold classes. Set label_column. "
+            f"{table.listing}",
+            columns=[cells.name[:100] for cells in table.columns[:1000]],
+        )
+
+    def _candidates(self, usable: list[Cells]) -> list[Cells]:
+        """The columns that could hold classes: categories, and a few whole numbers that repeat."""
+        table, has_words = self.table, "words" in self.kinds.values()
+        texts = {cells: distinct_count(cells) for cells in usable if self.kinds[cells] == "text"}
+        few, most_texts = min(_FEW_CLASSES, table.rows // 2), max(texts.values(), default=0)
+        many = max(few, min(100 if texts else 1000, table.rows // 5))
+
+        def numbers_classes(cells: Cells) -> bool:
+            expected = has_words or (cells is usable[-1] and (texts or not table.header))
+            distinct = kinds.count_if_few_and_whole(cells, many if expected else few)
+            return distinct >= 2 and not _FEW_CLASSES < distinct <= most_texts
+
+        numbers = filter(numbers_classes, (c for c in usable if self.kinds[c] == "number"))
+        found = [c for c in texts if texts[c] > 1 or len(texts) == 1] + list(islice(numbers, 10))
+        return found or [cells for cells in self.free if self.kinds[cells] == "rare_categories"]
+
+
+def named_label(table: Table) -> Cells | None:
+    """The column with a usual name for the label, unless it is the y of `x,y,colour`."""
+    cells = next(filter(None, map(table.named, LABEL_NAMES)), None)
+    if cells is None:
+        return None
+    at = table.columns.index(cells)
+    names = [folded(other.name) for other in table.columns[max(at - 1, 0) : at + 1]]
+    if names == ["x", "y"] and contents(cells) == "number":
+        later = table.columns[at + 1 :]
+        if any(contents(other) in ("number", "text") for other in later):
+            return None
+    return cells
 
 
 def describe(table: Table, options: ReadingOptions) -> Columns:
-    survey, label = Survey(table, options), None
-    kinds = survey.kinds
+    roles, label = Roles(table, options), None
     with suppress(InvalidData, InvalidSetting):  # training gives the reason
-        label = survey.label()
-        kinds = kinds | survey.roles(table.columns[label.position]).features
+        label = roles.label()
+        roles.kinds |= roles.features(table.columns[label.position])
     summaries = [
         ColumnSummary(name=cells.name, kind=kind, distinct=distinct_count(cells))
-        for cells, kind in kinds.items()
+        for cells, kind in roles.kinds.items()
     ]
     return Columns(rows=table.rows, columns=summaries, label_column=label.name if label else None)

@@ -1,6 +1,7 @@
 """A table to a `Dataset`, with an `Encoding` that records each decision."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,128 +9,166 @@ import polars as pl
 from separatrix.core import columns as encoded
 from separatrix.core.columns import DateColumn, FilledColumn, NumberColumn, TextColumn, WordsColumn
 from separatrix.core.dataset import Dataset
-from separatrix.core.points import Points, SparsePoints, side_by_side
-from separatrix.core.words import Vocabulary, learn_vocabulary
+from separatrix.core.points import Points, side_by_side
+from separatrix.core.words import learn_vocabulary
 from separatrix.errors import InvalidData, InvalidSetting, LimitExceeded
 from separatrix.limits import Limits
 from separatrix.native.arrays import Indices, Vector
 from separatrix.native.threads import cores
+from separatrix.readers.labels import Labels, refuse_measurements
 from separatrix.readers.options import ReadingOptions, checked_names
-from separatrix.readers.tables import categories, features
-from separatrix.readers.tables.dates import Dates, read_dates
-from separatrix.readers.tables.label import check_classes, refuse_unclear_marks
+from separatrix.readers.tables import categories
+from separatrix.readers.tables.dates import read_dates
+from separatrix.readers.tables.features import KeptRows, assemble, gaps_in, read_ids, read_texts
 from separatrix.readers.tables.numbers import read_numbers
-from separatrix.readers.tables.roles import Survey
+from separatrix.readers.tables.roles import Roles
 from separatrix.readers.tables.series import Coded
+from separatrix.readers.tables.spelling import folded
 from separatrix.readers.tables.table import Cells, Table
+from separatrix.readers.text_labels import LabelCells
 from separatrix.wording import listed, quoted
 
-_NEVER_KEPT = ("exclude_columns", "not_in_columns", "empty")
-"""The cells of columns that are left out for these reasons don't go with the rows."""
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 def training_set(
     table: Table, options: ReadingOptions, limits: Limits, weights: Vector | None
 ) -> Dataset:
     """`weights` has one for each row of the table, and weighs what fills the missing cells."""
-    survey = Survey(table, options)
-    label_column = survey.label()
+    roles = Roles(table, options)
+    label_column = roles.label()
     with encoded.noting_guess(label_column):
-        return _encode(survey, label_column, limits, weights)
+        return _encode(roles, label_column, limits, weights)
 
 
 def _encode(
-    survey: Survey, label_column: encoded.LabelColumn, limits: Limits, weights: Vector | None
+    roles: Roles, label_column: encoded.LabelColumn, limits: Limits, weights: Vector | None
 ) -> Dataset:
-    table, options = survey.table, survey.options
-    label = categories.LabelCells.of(table.columns[label_column.position])
-    roles = survey.roles(label.cells)
-    kinds = roles.features
+    table, options = roles.table, roles.options
+    label = LabelCells(table.columns[label_column.position])
+    kinds = roles.features(label.cells)
     _apply_names(table, kinds, options.feature_names)
 
     # 1. Read the cells that may be missing.
     filled = [cells for cells in kinds if kinds[cells] != "words"]
-    numeric = [cells for cells in filled if kinds[cells] == "number"]
-    numbers = read_numbers(numeric, options.decimal)
+    values, decimal = read_numbers([c for c in filled if kinds[c] == "number"], options.decimal)
     dates = {c: read_dates(c, options.date_order) for c in filled if kinds[c] == "date"}
-    values = dict(zip(numeric, numbers.columns, strict=True)) | {c: dates[c].days for c in dates}
+    values |= {cells: dates[cells][0] for cells in dates}
     coded = {cells: categories.as_categories(cells) for cells in filled if cells not in values}
-    gaps = {c: features.gaps_in(values[c] if c in values else coded[c].codes) for c in filled}
-    for cells in numeric:
-        features.check_numbers(cells, values[cells], gaps[cells])
+    gaps = {c: gaps_in(values[c] if c in values else coded[c].codes) for c in filled}
 
     # 2. Choose the rows, and read their labels.
-    missing = options.missing or "impute"
-    if options.missing is None:
-        refuse_unclear_marks(label)
-    rows, unlabelled = features.usable_rows(table.rows, label, gaps, missing)
-    count, kept = (table.rows, slice(None)) if rows is None else (len(rows), rows)
-    if rows is None or rows[-1] == table.rows - 1:
-        categories.refuse_summary_row([label.cells, table.columns[0]])
-    as_text = label.cells in table.find_all(options.text_columns, "text_columns")
-    labels = categories.read_label_cells(label, rows, as_text, limits)
-    check_classes(labels, label_column, table)
-    weights = None if weights is None else weights[kept]
+    kept = KeptRows.of(label.labelled(), gaps, options.missing or "impute")
+    labels = _read_labels(label, label_column, kept, roles, limits)
+    weights = None if weights is None else kept.of_column(weights)
 
     # 3. Learn each column's encoding from those rows.
     def fit(cells: Cells) -> tuple[FilledColumn, Vector | Indices]:
+        gap = kept.of_column(gaps[cells])
+        known: dict[str, Any] = {
+            "name": cells.name,
+            "position": cells.position,
+            "filled": int(gap.sum()),
+        }
         if cells in coded:
-            return _fit_text(cells, coded[cells].only(rows), weights, limits)
-        known = values[cells][kept]
-        return _fit_numbers(cells, known, weights, dates.get(cells)), known
+            return _fit_text(coded[cells].only(kept.indices), weights, limits, known)
+        numbers = kept.of_column(values[cells])
+        present = ~gap if known["filled"] else slice(None)
+        known["fill"] = encoded.mean_of(
+            numbers[present], None if weights is None else weights[present]
+        )
+        if cells in dates:
+            return DateColumn(**known, date_order=dates[cells][1]), numbers
+        return NumberColumn(**known), numbers
 
     fitted = cores.map(fit, filled)
-    columns, cells_kept = [column for column, _ in fitted], [cells for _, cells in fitted]
-    parts: list[Points] = [features.assemble(columns, cells_kept, limits)] if filled else []
-    words = [_fit_words(cells, rows, limits) for cells in kinds if kinds[cells] == "words"]
-    encoding = encoded.Encoding(
-        format=table.format,
-        rows=table.rows,
-        rows_without_label=unlabelled,
-        rows_dropped=table.rows - unlabelled - count,
-        delimiter=table.delimiter,
-        decimal=numbers.decimal,
-        header=table.header,
-        title_lines=table.title_lines,
-        missing=missing,
-        label_column=label_column,
-        columns=(*columns, *(column for column, _, _ in words)),
-        ignored_columns=roles.ignored_columns,
-    )
+    columns = [column for column, _ in fitted]
+    parts: list[Points] = [assemble(columns, [v for _, v in fitted], limits)] if filled else []
+    words, vocabularies = [], []
+    for cells in (cells for cells in kinds if kinds[cells] == "words"):
+        vocabulary, points = learn_vocabulary(read_texts(cells, kept), limits)
+        if not len(vocabulary):
+            raise InvalidData(f"Column {quoted(cells.name)} has no words. Leave it out.")
+        words.append(WordsColumn.of(cells.name, cells.position, vocabulary.counts))
+        vocabularies.append(vocabulary)
+        parts.append(points)
+
+    # 4. Record the decisions, and tell of them.
     names = tuple(name for column in columns for name in encoded.feature_names(column))
     named = not words and (table.header or options.feature_names or len(names) > len(columns))
-    shown = [c for c in (*kinds, *roles.ignored) if kinds.get(c) != "number"]
+    told = [*table.warnings, *roles.warnings(label.cells, kinds), *kept.warnings(gaps)]
+    if pooled := [column.name for column in columns if column.kind == "text" and column.pooled]:
+        told.append(f"Pooled the rare categories of {listed(pooled, 10)}, which set no feature.")
+    shown = {*(kinds if roles.listed else roles.free), roles.ids} - {label.cells}
     return Dataset(
-        side_by_side([*parts, *(points for _, _, points in words)]),
+        side_by_side(parts),
         *labels,
         weights=weights,
-        sent_rows=rows,
+        sent_rows=kept.indices,
         feature_names=names if named else None,
-        encoding=encoding,
-        gaps={at: features.gaps_in(cells_kept[at]) for at, c in enumerate(columns) if c.filled},
-        vocabularies=tuple(vocabulary for _, vocabulary, _ in words),
-        ids=features.read_ids(survey.ids, rows) if survey.ids else None,
+        encoding=encoded.Encoding(
+            format=table.format,
+            rows=table.rows,
+            rows_without_label=kept.unlabelled,
+            rows_dropped=kept.dropped,
+            delimiter=table.delimiter,
+            decimal=decimal,
+            header=table.header,
+            title_lines=table.title_lines,
+            missing=options.missing or "impute",
+            label_column=label_column,
+            columns=(*columns, *words),
+            ignored_columns=tuple(roles.ignored(label.cells, kinds)),
+        ),
+        gaps={at: kept.of_column(gaps[c]) for at, c in enumerate(filled) if columns[at].filled},
+        vocabularies=tuple(vocabularies),
+        ids=read_ids(roles.ids, kept) if roles.ids else None,
         sent_cells={
-            c.position: _as_sent(c, c is survey.ids)
-            for c in shown
-            if roles.ignored.get(c) not in _NEVER_KEPT
+            c.position: _as_sent(c, roles) for c in shown if c and kinds.get(c) != "number"
         },
-        warnings=(*table.warnings, *roles.warnings, *_warnings(encoding)),
+        warnings=tuple(told),
     )
 
 
-def _as_sent(cells: Cells, is_id: bool) -> pl.Series:
-    if is_id or cells.plain_numbers is None or cells.categorical:
-        return cells.strings
-    return pl.Series(cells.plain_numbers, nan_to_null=True)
+def _read_labels(
+    label: LabelCells, column: encoded.LabelColumn, kept: KeptRows, roles: Roles, limits: Limits
+) -> Labels:
+    table, options = roles.table, roles.options
+    if options.missing is None:
+        label.refuse_unclear_marks()
+    if kept.indices is None or kept.indices[-1] == table.rows - 1:
+        _refuse_summary_row(label.cells)
+        _refuse_summary_row(table.columns[0])
+    as_text = label.cells in table.find_all(options.text_columns, "text_columns")
+    labels = label.read(kept.indices, as_text, limits)
+    subject = f"The labels in column {quoted(column.name)}"
+    cure = "Set label_column to a column of classes; or, if each is one, list it in text_columns."
+    refuse_measurements(labels, subject, cure)
+    # A guess is held to more, since a y may be a coordinate and a last column a feature.
+    trusted = column.chosen_by == "label_column" or folded(column.name) in ("label", "class")
+    fractions = any(isinstance(value, float) and value % 1 for value in labels.classes)
+    if fractions and len(labels.classes) > 2 and not trusted:
+        raise InvalidData(f"{subject} look like measurements rather than classes. {table.listing}")
+    return labels
 
 
-def _warnings(encoding: encoded.Encoding) -> list[str]:
-    filled = {column.name: column.filled for column in encoding.filled_columns}
-    told = features.skipped_and_filled(encoding.rows_without_label, encoding.rows_dropped, filled)
-    if pooled := [c.name for c in encoding.columns if c.kind == "text" and c.pooled]:
-        told.append(f"Pooled the rare categories of {listed(pooled, 10)}, which set no feature.")
-    return told
+def _refuse_summary_row(cells: Cells) -> None:
+    """A spreadsheet's last row may add up the others, and say so in this column."""
+    is_text = cells.plain_numbers is None and not cells.categorical
+    if is_text and folded(last := cells.strings[-1] or "") in _SUMMARIES:
+        coded = categories.as_categories(cells)
+        if len(coded.texts) > 2 and coded.counts()[coded.codes[-1]] == 1:
+            raise InvalidData(
+                f"{quoted(last)} at {cells.place(len(coded.codes) - 1)} looks like a summary of "
+                "the rows above it. Remove that row; or, if it is data, list the column in "
+                "text_columns."
+            )
+
+
+def _as_sent(cells: Cells, roles: Roles) -> pl.Series:
+    """Numbers that were parsed are not read again as text."""
+    is_text = cells.plain_numbers is None or cells.categorical or cells is roles.ids
+    return cells.strings if is_text else pl.Series(cells.plain_numbers, nan_to_null=True)
 
 
 def _apply_names(table: Table, used: Collection[Cells], names: list[str] | None) -> None:
@@ -140,53 +179,22 @@ def _apply_names(table: Table, used: Collection[Cells], names: list[str] | None)
             cells.heading = name
 
 
-def _fit_numbers(
-    cells: Cells, numbers: Vector, weights: Vector | None, dates: Dates | None
-) -> FilledColumn:
-    gap = features.gaps_in(numbers)
-    known = numbers[~gap] if gap.any() else numbers
-    fill = encoded.mean_of(known, None if weights is None else weights[~gap])
-    name, position, filled = cells.name, cells.position, len(numbers) - len(known)
-    if dates is None:
-        return NumberColumn(name=name, position=position, fill=fill, filled=filled)
-    order = dates.order
-    return DateColumn(name=name, position=position, fill=fill, filled=filled, date_order=order)
-
-
 def _fit_text(
-    cells: Cells, coded: Coded, weights: Vector | None, limits: Limits
+    coded: Coded, weights: Vector | None, limits: Limits, known: dict[str, Any]
 ) -> tuple[TextColumn, Indices]:
     common = categories.common_categories(coded.counts(), len(coded.codes))
     featured = coded.keeping(common) if common.any() else coded
     distinct = len(featured.texts)
     if distinct > limits.max_features or distinct * len(coded.codes) > limits.max_cells:
         raise LimitExceeded(
-            f"Column {quoted(cells.name)} has {distinct:,} different texts, and a feature for each "
-            "would pass the limit on features or cells. List it in exclude_columns."
+            f"Column {quoted(known['name'])} has {distinct:,} different texts, and a feature for "
+            "each would pass the limit on features or cells. List it in exclude_columns."
         )
     names, respelled = categories.find_categories(featured)
     names = names or ("",)  # its only cells were in skipped rows
     codes = categories.category_codes(coded, names)
-    column = TextColumn(
-        name=cells.name,
-        position=cells.position,
-        categories=names,
-        respelled=respelled,
-        pooled=len(coded.texts) - distinct,
-        fill=names[np.bincount(codes + 2, weights, minlength=3)[2:].argmax()],
-        filled=int(features.gaps_in(codes).sum()),
-    )
-    return column, codes
-
-
-def _fit_words(
-    cells: Cells, rows: Indices | None, limits: Limits
-) -> tuple[WordsColumn, Vocabulary, SparsePoints]:
-    vocabulary, points = learn_vocabulary(features.read_texts(cells, rows), limits)
-    words, pairs, fragments = vocabulary.counts
-    if not words:
-        raise InvalidData(f"Column {quoted(cells.name)} has no words. List it in exclude_columns.")
-    column = WordsColumn(
-        name=cells.name, position=cells.position, words=words, pairs=pairs, fragments=fragments
-    )
-    return column, vocabulary, points
+    fill = names[np.bincount(codes + 2, weights, minlength=3)[2:].argmax()]
+    pooled = len(coded.texts) - distinct
+    return TextColumn(
+        **known, categories=names, respelled=respelled, pooled=pooled, fill=fill
+    ), codes
