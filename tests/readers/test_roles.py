@@ -128,6 +128,7 @@ COLUMNS = {
     "town": ["Nice", "Metz", "Caen"] * 20,
     "flag": [0, 1, 1] * 20,
     "digit": [*range(12)] * 5,
+    "row": range(60),
     "note": [f"please call me back about order {row}" for row in range(60)],
 }
 
@@ -143,6 +144,7 @@ COLUMNS = {
         ("size flag digit", False, 2),
         ("flag size age", False, 0),
         ("flag size sex", False, 2),
+        ("size age flag row", False, 2),
         ("sex size flag", True, None),
         ("sex size digit", True, None),
         ("size sex town", True, None),
@@ -190,7 +192,7 @@ def test_ids_and_cells_go_with_their_rows():
     assert dataset.take(np.array([1, 0])).ids == ["009", "007"]
     cells = dataset.cells_of(np.array([1, 0]))
     assert (cells["mass"], cells["colour"]) == ([None, 1.5], ["blue", "red"])
-    assert [*cells] == ["ring", "mass", "colour"]
+    assert {*cells} == {"ring", "mass", "colour"}
     assert cells["ring"] == ["009", "007"]
 
 

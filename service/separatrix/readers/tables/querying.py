@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from separatrix.core.columns import Column, FilledColumn, MissingPolicy, NumberColumn
 from separatrix.core.model import Model
@@ -172,13 +171,12 @@ def _missing_policy(query: QueryContext) -> MissingPolicy:
 
 def _values(
     table: Table, columns: dict[Cells, FilledColumn], query: QueryContext
-) -> dict[Cells, NDArray[Any]]:
+) -> dict[Cells, Any]:
     """Each column's numbers, days or category codes."""
     encoding = query.model.encoding
     expected = encoding.decimal if encoding and encoding.delimiter == table.delimiter else None
     numeric = [cells for cells in columns if columns[cells].kind == "number"]
-    values: dict[Cells, NDArray[Any]]
-    values, _ = read_numbers(numeric, query.options.decimal, expected)
+    values: dict[Cells, Any] = read_numbers(numeric, query.options.decimal, expected)[0]
     for cells, column in columns.items():
         if column.kind == "date":
             values[cells] = read_dates(cells, query.options.date_order, column.date_order)[0]

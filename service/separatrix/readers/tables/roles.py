@@ -36,12 +36,11 @@ class Roles:
 
     def label(self) -> LabelColumn:
         stated = self.table.find_stated(self.options.label_column, "label_column")
-        cells, rule = (stated, None) if stated else self._guess_label()
+        rule: LabelRule
+        cells, rule = (stated, "label_column") if stated else self._guess_label()
         if setting := self.set_aside.get(cells):
             raise InvalidSetting(f"{quoted(cells.name)} is in both label_column and {setting}.")
-        return LabelColumn(
-            name=cells.name, position=cells.position, chosen_by=rule or "label_column"
-        )
+        return LabelColumn(name=cells.name, position=cells.position, chosen_by=rule)
 
     def features(self, label: Cells) -> dict[Cells, Kind]:
         """The columns to learn from. One that is in `columns` is kept, whatever it holds."""
@@ -97,11 +96,12 @@ class Roles:
         only = candidates[0] if len(candidates) == 1 else None
         if only and kind[only] != "number":
             return only, "only_text_column"
-        if usable and not table.header and kind[last := self.free[-1]] != "words":
+        by_custom = (usable if table.rows >= 10 else self.free) if not table.header else []
+        if by_custom and kind[last := by_custom[-1]] != "words":
             # The label is last by custom, but the first column is a custom too.
-            rivals = {c for c in candidates if c is usable[0] or kind[c] == "text"} - {last}
+            rivals = {c for c in candidates if c in usable[:1] or kind[c] == "text"} - {last}
             if kind[last] == "text":
-                rivals = {cells for cells in rivals if cells is usable[0] and kind[cells] == "text"}
+                rivals = {c for c in rivals if c in usable[:1] and kind[c] == "text"}
             if not rivals or table.rows < 10 or distinct_count(last) < 2:
                 return last, "last_column"
         # Amid measurements, a column of 0 and 1 is as likely one of them.

@@ -100,6 +100,7 @@ def _encode(
     if pooled := [column.name for column in columns if column.kind == "text" and column.pooled]:
         told.append(f"Pooled the rare categories of {listed(pooled, 10)}, which set no feature.")
     shown = {*(kinds if roles.listed else roles.free), roles.ids} - {label.cells}
+    shown -= {cells for cells in kinds if kinds[cells] == "number"}
     return Dataset(
         side_by_side(parts),
         *labels,
@@ -123,9 +124,7 @@ def _encode(
         gaps={at: kept.of_column(gaps[c]) for at, c in enumerate(filled) if columns[at].filled},
         vocabularies=tuple(vocabularies),
         ids=read_ids(roles.ids, kept) if roles.ids else None,
-        sent_cells={
-            c.position: _as_sent(c, roles) for c in shown if c and kinds.get(c) != "number"
-        },
+        sent_cells={c.position: _as_sent(c, roles) for c in table.columns if c in shown},
         warnings=tuple(told),
     )
 
