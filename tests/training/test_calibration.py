@@ -83,6 +83,8 @@ def test_the_probabilities_of_a_rare_class_are_true_whatever_its_weight(client, 
         str(stated), 1
     )
     assert (probabilities * weights).argmax(axis=1).tolist() == reply["labels"]
+    assert ((scores > model["threshold"]) * 1).tolist() == reply["labels"]
+    assert bool(model["threshold"]) == any("Labels follow" in each for each in model["warnings"])
     if "algorithm" not in settings:
         peer = SVC(kernel=model["settings"]["kernel"], C=model["settings"]["C"])
         peer.class_weight = (

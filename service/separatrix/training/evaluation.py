@@ -11,8 +11,6 @@ from separatrix.core.model import Model, Prediction
 from separatrix.core.progress import Checkpoint, unwatched
 from separatrix.native.arrays import Indices, Matrix, Vector
 
-__all__ = ["Evaluation", "evaluate"]
-
 _CURVE_POINTS = 200
 
 

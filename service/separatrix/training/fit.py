@@ -1,5 +1,6 @@
 """From a dataset and its settings to a finished model: search, train, validate, calibrate."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from separatrix.core.spec import Spec, SvmSpec
 from separatrix.limits import DEFAULT_LIMITS, Limits
 from separatrix.native.threads import cores
 from separatrix.training import guessing
-from separatrix.training.folds import FOLDS, deal, enough_folds, refuse_if_no_folds
+from separatrix.training.folds import FOLDS, deal, refuse_if_no_folds
 from separatrix.training.preparation import refuse_if_too_large
 from separatrix.training.search import search, search_effort
 from separatrix.training.train import train
@@ -24,7 +25,7 @@ from separatrix.training.weighting import without_weightless_classes
 
 _UNEVEN = 1.2
 """Where no class is this many times another, balancing them changes next to nothing."""
-_ROWS_TO_VALIDATE = 3000
+_ROWS_TO_VALIDATE = 2500
 _EFFORT_OF_A_FOLD = 0.6
 """As a share of the fit on all the rows."""
 _BALANCED = (
@@ -106,12 +107,14 @@ class _Fit:
 
     def _validate(self, model: Model, checkpoint: Checkpoint) -> Model:
         dataset, spec = self._dataset, self._spec
-        # The folds that chose a winner would flatter it.
-        folds = deal(dataset, FOLDS, (spec.seed or 0) + bool(model.search))
+        seed = (spec.seed or 0) + bool(model.search)  # the folds that chose a winner flatter it
+        if spec.cross_validate or spec.probability:
+            folds = deal(dataset, FOLDS, seed)
+        else:  # the data is large, so a few thin folds tell enough, and leave more to train on
+            folds = deal(dataset, 2 * FOLDS, seed)
+            folds = folds[: min(math.ceil(_ROWS_TO_VALIDATE / len(folds[0].held_out)), FOLDS)]
         if spec.cross_validate:
             refuse_if_no_folds(folds, dataset, "cross_validate")
-        elif not spec.probability:
-            folds = enough_folds(folds, dataset, _ROWS_TO_VALIDATE // len(dataset.classes) // 4)
         parts = hold_out(model, dataset, folds, stage(checkpoint, 0, 0.95))
         if spec.probability:
             model = calibrate(model, dataset, parts, stage(checkpoint, 0.95, 1))
@@ -126,7 +129,7 @@ class _Fit:
         if isinstance(spec, SvmSpec) and spec.searches:
             effort, is_sampled = search_effort(self._dataset, spec)
             training += effort
-            folds = (folds or 1) if is_sampled else FOLDS * spec.probability
+            folds = (folds or 2) if is_sampled else FOLDS * spec.probability
         settled = training / (training + folds * _EFFORT_OF_A_FOLD)
         may_train_again = _leaves_weights_open(self._dataset, spec) and _is_uneven(self._dataset)
         return settled * (0.85 if may_train_again else 1), settled
