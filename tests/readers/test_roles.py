@@ -167,6 +167,16 @@ def test_the_label_is_guessed_only_where_one_column_could_be_it(names, header, p
         assert (label.position, label.name) == (position, described)
 
 
+@pytest.mark.parametrize("labels", [[1, 0, 1], ["a", "b", "c"], [f"it is about my topic {n % 12}" for n in range(60)]])
+def test_beside_messages_the_other_column_is_the_label(labels):
+    assert labels_of(read(table(kind=labels, note=COLUMNS["note"][: len(labels)]))) == labels
+
+
+def test_identifiers_that_are_asked_for_are_kept_with_a_warning():
+    dataset = read(beside_a_feature(HANDED_OUT["codes with repeats"]), text_columns="v")
+    assert dataset.warnings == ("Most categories of 'v' have one row, and won't recur.",)
+
+
 def test_columns_can_be_excluded():
     text = table(**{name: COLUMNS[name] for name in ["size", "sex", "age", "town"]})
     dataset = read(text, exclude_columns="sex,2")

@@ -175,11 +175,11 @@ def _are_messages(cells: Cells, fewest_words: float) -> bool:
     words = distinct.str.count_matches(rf"[{UNSPACED}]{{1,2}}|{spaced}[\pL--[{UNSPACED}]]{spaced}")
     capitalised = distinct.str.count_matches(r"(^|[\s(\x22])\p{Lu}[\p{Ll}.]")
     mean = int(words.sum()) / len(distinct)
-    if mean < 6 and int(capitalised.sum()) >= 0.75 * int(words.sum()):
+    if mean < 5 and int(capitalised.sum()) >= 0.75 * int(words.sum()):
         return False
     if 2 * len(distinct) > len(filled):
         return mean >= fewest_words
-    return mean >= fewest_words + 1.5 and len(distinct) > 3 * fewest_words
+    return mean >= fewest_words + 1 and len(distinct) > 3 * fewest_words
 
 
 def _are_levels(cells: Cells) -> bool:

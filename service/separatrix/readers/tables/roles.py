@@ -129,6 +129,9 @@ class Roles:
 
         numbers = filter(numbers_classes, (c for c in usable if self.kinds[c] == "number"))
         found = [c for c in texts if texts[c] > 1 or len(texts) == 1] + list(islice(numbers, 10))
+        if not found and has_words and len(self.free) == 2:  # too few rows, or wordy classes
+            plain = [cells for cells in self.free if self.kinds[cells] != "words"]
+            return plain or [c for c in self.free if 2 * distinct_count(c) <= table.rows]
         return found or [cells for cells in self.free if self.kinds[cells] == "rare_categories"]
 
 

@@ -99,6 +99,9 @@ def _encode(
     told = [*table.warnings, *roles.warnings(label.cells, kinds), *kept.warnings(gaps)]
     if pooled := [column.name for column in columns if column.kind == "text" and column.pooled]:
         told.append(f"Pooled the rare categories of {listed(pooled, 10)}, which set no feature.")
+    for column in columns:  # only one that was asked for can be like this
+        if encoded.width(column) > max(20, len(labels.codes) / 2):
+            told.append(f"Most categories of {quoted(column.name)} have one row, and won't recur.")
     shown = {*(kinds if roles.listed else roles.free), roles.ids} - {label.cells}
     shown -= {cells for cells in kinds if kinds[cells] == "number"}
     return Dataset(
