@@ -85,6 +85,14 @@ def test_a_restarted_server_gives_the_same_scores(start_server):
     assert predict(start_server().client, model)["scores"] == scores
 
 
+def test_each_class_has_its_most_telling_words(client):
+    reply = client.get(f"/v1/models/{train(client)['id']}/weights", params={"top": 3})
+    for item, topic in zip(reply.json()["items"], TOPICS, strict=True):
+        names = [feature["name"] for feature in item["features"]]
+        assert names[0] == topic
+        assert "…" not in "".join(names)
+
+
 def test_text_without_spaces(client):
     phrases = {"卡": ["银行卡还没到", "新卡片在哪里"], "退": ["我想申请退款", "退款什么时候到账"]}
     records = [
@@ -95,6 +103,30 @@ def test_text_without_spaces(client):
     ]
     model = train(client, records)
     assert predict(client, model, ["卡片丢了", "请给我退款"])["labels"] == ["卡", "退"]
+
+
+def test_words_work_beside_numbers_and_categories(client):
+    """The label needs two of three signs: a word, a large amount and a channel."""
+    random, records = np.random.default_rng(0), []
+    for row, signs in enumerate(random.integers(2, size=(400, 3))):
+        records.append(
+            {
+                "text": f"this is {('routine', 'urgent')[signs[0]]} about order {row}",
+                "amount": round(50_000 + 30_000 * signs[1] + random.normal(0, 3000), 2),
+                "channel": ("mail", "phone")[signs[2]],
+                "subject": f"re your {random.choice([*TOPICS])} number {row}",
+                "label": int(signs.sum() >= 2),
+            }
+        )
+    records[3]["amount"] = records[4]["channel"] = records[5]["text"] = None
+    model = train(client, records[:300], cross_validate=True)
+    assert [*kinds(model).values()] == ["number", "text", "words", "words"]
+    assert model["validation"]["accuracy"] > 0.97
+    labels = predict(client, model, records[300:])["labels"]
+    assert labels == [record["label"] for record in records[300:]]
+    reply = client.get(f"/v1/models/{model['id']}/weights", params={"top": 12})
+    names = {feature["name"] for feature in reply.json()["items"][0]["features"]}
+    assert {"text: urgent", "channel=phone"} <= names
 
 
 def test_the_guess_can_be_overridden(client):

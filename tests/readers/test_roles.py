@@ -167,7 +167,9 @@ def test_the_label_is_guessed_only_where_one_column_could_be_it(names, header, p
         assert (label.position, label.name) == (position, described)
 
 
-@pytest.mark.parametrize("labels", [[1, 0, 1], ["a", "b", "c"], [f"it is about my topic {n % 12}" for n in range(60)]])
+@pytest.mark.parametrize(
+    "labels", [[1, 0, 1], ["a", "b", "c"], [f"it is about my topic {n % 12}" for n in range(60)]]
+)
 def test_beside_messages_the_other_column_is_the_label(labels):
     assert labels_of(read(table(kind=labels, note=COLUMNS["note"][: len(labels)]))) == labels
 
