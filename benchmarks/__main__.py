@@ -13,6 +13,7 @@ NAMES = (
     "uploads",
     "cliffs",
     "search",
+    "quality",
     "words",
     "reading",
     "serving",

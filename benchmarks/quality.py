@@ -2,7 +2,8 @@
 
     python -m benchmarks.quality [defaults] [auto] [probabilities] [full]
 
-Our side reads each table as the server would. Without `full`, the slow comparisons take fewer rows.
+Our side reads each table as the server would. Without `full`, at most a few thousand rows
+are trained on.
 """
 
 import sys
@@ -36,6 +37,7 @@ from separatrix.training.fit import fit
 
 RARE = 0.25
 """Where the smaller of two classes has less than this share, models are judged by AUC."""
+SMALL_TEST = 300
 EMBEDDINGS = "banking77 embeddings"
 PEER_GRID = [
     {"model__kernel": ["linear"], "model__C": [0.01, 0.1, 1, 10]},
@@ -127,13 +129,13 @@ class Split(NamedTuple):
 
 
 @cache
-def split(name: str, most_rows: int | None = None) -> Split:
+def split(name: str, most_rows: int | None = None, seed: int = 0) -> Split:
     """Hold out 30% of the rows; or, of the embeddings, their own test file."""
     table = TABLES[name]()
     if name == EMBEDDINGS:
         parts = table[:10_003].sample(frac=1, random_state=0), table[10_003:]
     else:
-        parts = train_test_split(table, test_size=0.3, stratify=table["label"], random_state=0)
+        parts = train_test_split(table, test_size=0.3, stratify=table["label"], random_state=seed)
     parts = parts[0][:most_rows], parts[1]
     numbers = pd.get_dummies(table.drop(columns="label")).astype(float)
     numbers = numbers.fillna(numbers.loc[parts[0].index].mean())
@@ -145,6 +147,12 @@ def split(name: str, most_rows: int | None = None) -> Split:
     return Split(bodies, *arrays[0], *arrays[1])
 
 
+def splits(name: str, most_rows: int | None) -> list[Split]:
+    """A small table is split five times, since one test row of it is worth a point or more."""
+    is_small = len(split(name, most_rows).truth) < SMALL_TEST
+    return [split(name, most_rows, seed) for seed in range(5 if is_small else 1)]
+
+
 def scaled(model: Any) -> Pipeline:
     return Pipeline([("scale", StandardScaler()), ("model", model)])
 
@@ -154,9 +162,18 @@ def defaults(full: bool) -> None:
     print_header("No settings, against scikit-learn on scaled columns", columns)
     exceptions = []
     for name in TABLES:
-        data = split(name, 1500 if name == EMBEDDINGS and not full else None)
-        linear = data.our_score(), data.their_score(LinearSVC(random_state=0))
-        perceptron = data.our_score(algorithm="perceptron"), data.their_score(Perceptron())
+        parts = splits(name, None if full else 700 if name == EMBEDDINGS else 4000)
+        scores = [
+            (
+                data.our_score(),
+                data.their_score(LinearSVC(random_state=0)),
+                data.our_score(algorithm="perceptron"),
+                data.their_score(Perceptron()),
+            )
+            for data in parts
+        ]
+        data, means = parts[0], np.mean(scores, axis=0).tolist()
+        linear, perceptron = means[:2], means[2:]
         figure = "AUC" if data.is_rare else "accuracy"
         print_row(
             [name, f"{len(data.codes):,}", figure, *(f"{x:.3f}" for x in linear + perceptron)]
@@ -177,31 +194,34 @@ def grid_search(data: Split) -> tuple[float, float]:
     return peer.score(data.queries, data.truth), seconds
 
 
+def compare_auto(data: Split) -> list[float]:
+    """Our accuracy and theirs, our seconds and theirs, our validation, and its standard error."""
+    model, result, seconds = data.ours(kernel="auto")
+    theirs, their_seconds = grid_search(data)
+    ours, validation = result.accuracy, model.validation
+    mean = (ours + validation.accuracy) / 2
+    error = np.sqrt(mean * (1 - mean) * (1 / result.n_points + 1 / validation.n_points))
+    return [ours, theirs, seconds, their_seconds, validation.accuracy, error]
+
+
 def auto(full: bool) -> None:
-    columns = ["data", "rows", "kernel", "accuracy", "theirs", "ms", "theirs, ms", "speed-up"]
+    columns = ["data", "rows", "accuracy", "theirs", "ms", "theirs, ms", "speed-up", "validation"]
     print_header(
         "`kernel: auto` against GridSearchCV over 16 linear and RBF candidates",
-        [*columns, "validation", "its error, in standard errors"],
+        [*columns, "its miss, in standard errors"],
     )
     grid_search(split("iris"))  # starts scikit-learn's worker processes
     results = []
     for name in TABLES:
-        data = split(name, None if full else 1000)
-        model, result, seconds = data.ours(kernel="auto")
-        theirs, their_seconds = grid_search(data)
-        ours, validation = result.accuracy, model.validation
-        mean = (ours + validation.accuracy) / 2
-        error = np.sqrt(mean * (1 - mean) * (1 / result.n_points + 1 / validation.n_points)) or 1
-        kernel = model.spec.kernel + ", balanced" * (model.spec.class_weight == "balanced")
-        times = (
-            milliseconds(seconds),
-            milliseconds(their_seconds),
-            f"{their_seconds / seconds:.1f}x",
-        )
-        honesty = f"{validation.accuracy:.3f}", f"{(validation.accuracy - ours) / error:+.1f}"
+        parts = splits(name, None if full else 1000)
+        means = np.mean([compare_auto(data) for data in parts], axis=0)
+        ours, theirs, seconds, their_seconds, validation, error = means
+        ratio, miss = their_seconds / seconds, (validation - ours) / (error or 1)
         scores = f"{ours:.3f}", f"{theirs:.3f}"
-        print_row([name, f"{len(data.codes):,}", kernel, *scores, *times, *honesty])
-        results.append((ours, theirs, their_seconds / seconds))
+        times = milliseconds(seconds), milliseconds(their_seconds), f"{ratio:.1f}x"
+        rows = f"{len(parts[0].codes):,}"
+        print_row([name, rows, *scores, *times, f"{validation:.3f}", f"{miss:+.1f}"])
+        results.append((ours, theirs, ratio))
     ours, theirs, ratios = zip(*results, strict=True)
     print(f"\nMean accuracy: {np.mean(ours):.4f} against {np.mean(theirs):.4f}.", end=" ")
     print(f"Geometric mean of the speed-ups: {geometric_mean(ratios):.1f}x.")

@@ -1,6 +1,7 @@
 """Search and probabilities beside scikit-learn's, on the same grid, folds and cores."""
 
 import sys
+import warnings
 from functools import partial
 
 import numpy as np
@@ -9,11 +10,11 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.data import Labelled, as_dataset, load
 from benchmarks.timing import best_time, geometric_mean, milliseconds, print_header, print_row
-from separatrix.core.spec import SvmSpec
+from separatrix.core.spec import SearchGrid, SvmSpec
 from separatrix.native.threads import cores
 from separatrix.training.fit import fit
 from separatrix.training.folds import deal
@@ -39,6 +40,14 @@ CALIBRATIONS = [
     ("mammography", 11183, "linear"),
     ("mammography", 11183, "rbf", "balanced"),
     ("rare class", 2000, "linear"),
+]
+
+MANY_CLASSES = [
+    ("letter", 2000, "rbf"),
+    ("letter", 2000, "linear"),
+    ("banking77 embeddings", 1500, "rbf"),
+    ("banking77 embeddings", 1500, "linear"),
+    ("banking77 words", 3000, "linear"),
 ]
 
 
@@ -101,12 +110,36 @@ def calibrations() -> None:
         compare_calibration(*case)
 
 
+def many_classes() -> None:
+    columns = ["data", "rows", "kernel", "job", "ours, ms", "theirs, ms", "speed-up"]
+    print_header("With 26 and 77 classes, against LIBSVM or, on words, LIBLINEAR", columns)
+    costs = [0.1, 1.0, 10.0]
+    for name, rows, kernel in MANY_CLASSES:
+        points, codes = sample("letter scaled" if name == "letter" else name, rows)
+        dataset, gamma = as_dataset(points, codes), 1 / 16 if name == "letter" else 1.0
+        settings = {"kernel": kernel} | ({"gamma": gamma} if kernel == "rbf" else {})
+        svm = (
+            LinearSVC(loss="hinge") if name.endswith("words") else SVC(**settings, cache_size=1000)
+        )
+        search = GridSearchCV(svm, {"C": costs}, n_jobs=cores.count)
+        calibration = CalibratedClassifierCV(svm, n_jobs=cores.count)
+        for job, asked, theirs in [
+            ("search of 3", {"search": SearchGrid(C=costs)}, search),
+            ("probabilities", {"probability": True, "C": 1.0}, calibration),
+        ]:
+            our_time = best_time(partial(fit, dataset, SvmSpec(**settings, **asked)), budget=1)
+            with warnings.catch_warnings(action="ignore"):  # of LIBLINEAR's convergence
+                their_time = best_time(partial(theirs.fit, points, codes), budget=1)
+            times = milliseconds(our_time), milliseconds(their_time)
+            print_row([name, f"{rows:,}", kernel, job, *times, f"{their_time / our_time:.1f}x"])
+
+
 def main(*titles: str) -> None:
     # Starts scikit-learn's worker processes, so that no timing includes that.
     GridSearchCV(peer("rbf"), {"svm__C": range(1, 50)}, n_jobs=cores.count).fit(
         *sample("MAGIC", 500)
     )
-    tables = {"search": searches, "probability": calibrations}
+    tables = {"search": searches, "probability": calibrations, "classes": many_classes}
     for title in titles or tables:
         tables[title]()
 
