@@ -116,6 +116,19 @@ def test_any_start_ends_at_the_optimum(kernel, rows):
     assert found.scores == pytest.approx(solve_svm(problem, kernel, unwatched).scores, abs=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_every_c_of_a_loose_path_has_an_answer_within_the_tolerance(seed):
+    dataset, start = clouds(600, features=5, apart=0.4, seed=seed), None
+    points, signs = dataset.points.round(), 2.0 * dataset.codes - 1
+    for cost in (1, 30, 100, 300, 1000, 3000):
+        problem = Problem(points, signs, np.full(600, float(cost)))
+        solution = solve_svm(problem, Kernel("rbf", 0.3), unwatched, start=start, tolerance=1e-3)
+        start, distances = solution.warm_start, np.square(points[:, None] - points).sum(axis=2)
+        scores = np.exp(-0.3 * distances) @ (signs * solution.alphas) + solution.bias
+        assert (signs * scores)[solution.alphas < cost].min() > 0.98
+        assert (signs * scores)[solution.alphas > 0].max() < 1.02
+
+
 @pytest.mark.parametrize("rows", [450, 950, 1050, 1500, 1700])
 @pytest.mark.parametrize("cost", [1, 100])
 def test_a_rare_random_class_is_certified_without_large_dense_solves(rows, cost, monkeypatch):

@@ -34,13 +34,13 @@ class Certified:
     objective: float
     dual_objective: float
     gap: float
-    """(P − D) / P, or `round_off` if that is more."""
+    """(P − D) / P, or the error in the scores if that is more."""
     violations: Vector
     """How far each row's margin is on the wrong side of 1, given its alpha."""
     violation: float
     """The worst of them."""
-    round_off: float
-    """The typical error in a support vector's score."""
+    round_off: float = 0.0
+    """What float64 leaves uncertain in a support vector's score, for a kernel."""
 
     @property
     def violators(self) -> Indices:
@@ -60,7 +60,6 @@ def certify(
     weights: Vector | None = None,
     *,
     solver: Solver = "smo",
-    round_off: float = 0.0,
 ) -> Certified:
     """Find the bias for `sums`, which are the scores without one, and the gap over all rows.
 
@@ -79,10 +78,9 @@ def certify(
         squared_norm=squared_norm,
         objective=objective,
         dual_objective=float(alphas.sum() - dual_norm / 2),
-        gap=max(gap, round_off),
+        gap=gap,
         violations=violations,
         violation=float(violations.max()),
-        round_off=round_off,
     )
 
 

@@ -57,6 +57,7 @@ class _Dual:
         self._gram = gram_of(kernel, problem.points, trace)
         self._beta, self._sums = np.zeros((2, len(problem.signs)))
         self._screen_settled, self._qp_failed, self._rank_tried = True, False, 0
+        self._sums_error = 0.0
         self._most_rows = _MOST_FACTORISED
         self._room = _FIRST_ROOM
         """How many rows at a bound cvxopt may be given. It grows whenever it is too few."""
@@ -68,6 +69,7 @@ class _Dual:
             self._beta = self._problem.signs * start.alphas
             known = start.scores if self._goal.tolerance else None  # they may be from float32
             self._sums = self._gram.times(self._beta, self._trace) if known is None else known
+            self._sums_error = self._goal.tolerance or self._round_off(start.alphas)
         answer = self._run_smo(self._gram.rough(), self._goal.tolerance or _SCREEN_TOLERANCE)
         if self._screen_settled or self._round_off(self._problem.costs) < HOPELESS_ROUND_OFF:
             return answer
@@ -98,7 +100,7 @@ class _Dual:
         if not self._screen_settled:
             if answer.solver == "cvxopt" and far_off > _MOST_FACTORISED / 3:
                 return self._run_smo(gram, tolerance)
-        elif far_off > _FEW_FAR_OFF and not stalls:
+        elif (far_off > _FEW_FAR_OFF or self._goal.tolerance) and not stalls:
             return self._run_smo(gram.rough(), tolerance)
         elif too_coarse and stalls < 2:
             # The scores hardly differ, as with a tiny gamma or C, so the tolerance was too coarse.
@@ -190,19 +192,21 @@ class _Dual:
         return (self._answer.alphas > 0) & (self._answer.alphas < self._problem.costs)
 
     def _move_to(self, beta: Vector, solver: Solver) -> Certified:
-        """Bring every row's score up to date, and certify. float32 serves a loose tolerance."""
-        gram, round_off = self._gram, self._round_off(np.abs(beta))
-        if round_off * _FLOAT32_ROUND_OFF < (self._goal.tolerance or 0):
-            gram, round_off = gram.rough(), round_off * _FLOAT32_ROUND_OFF
-        change, keeps_digits = beta - self._beta, self._round_off(np.abs(self._beta)) < ROUND_OFF
-        if np.count_nonzero(change) < np.count_nonzero(beta) and keeps_digits:
+        """Bring every row's score up to date, and certify. A loose screen makes do with float32."""
+        gram, alphas, tolerance = self._gram, np.abs(beta), self._goal.tolerance or 0
+        error = round_off = self._round_off(alphas)
+        if solver == "smo" and round_off * _FLOAT32_ROUND_OFF < tolerance:
+            gram, error = gram.rough(), round_off * _FLOAT32_ROUND_OFF
+        change = beta - self._beta
+        is_smaller = np.count_nonzero(change) < np.count_nonzero(beta)
+        if is_smaller and self._sums_error <= (ROUND_OFF if error == round_off else tolerance):
             self._sums = self._sums + gram.times(change, self._trace)
+            error = max(error, self._sums_error)
         else:
             self._sums = gram.times(beta, self._trace)
-        self._beta, norm = beta, float(beta @ self._sums)
-        self._answer = certify(
-            self._problem, np.abs(beta), self._sums, norm, solver=solver, round_off=round_off
-        )
+        self._beta, self._sums_error, norm = beta, error, float(beta @ self._sums)
+        answer = certify(self._problem, alphas, self._sums, norm, solver=solver)
+        self._answer = replace(answer, gap=max(answer.gap, error), round_off=round_off)
         self._trace.record("certificate", len(beta))
         self._trace.reached(self._answer.violation)
         return self._answer
