@@ -1,9 +1,13 @@
 import json
+import math
+import random
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 from separatrix.limits import DEFAULT_LIMITS, Limits
+from separatrix.readers.json_scanning import parse_numbers
 from separatrix.readers.reading import Body, read_training
 from tests.readers.bodies import JSON, ask, body, labelled, labels_of, read, refusal, trained
 
@@ -160,3 +164,44 @@ def test_queries_are_checked_against_the_model():
 def test_an_upload_of_unknown_type_is_recognised(content, form):
     upload = Body(content, "application/octet-stream", "data")
     assert read_training(upload, {}, DEFAULT_LIMITS)[0].encoding.format == form
+
+
+def compiled_number(text):
+    """None where the compiled parser leaves a text to the json module."""
+    out = np.empty(1)
+    end, count, _ = parse_numbers(np.frombuffer(text.encode(), np.uint8), 0, False, out)
+    return out[0] if count and end == len(text) else None
+
+
+@pytest.mark.parametrize("form", ["{!r}", "{:.3f}", "{:.18e}", "{:.25E}", "{:.30f}", "{:.0f}"])
+def test_compiled_code_reads_usual_numbers_as_python_does(form):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=30_000) * 10.0 ** rng.integers(
+        -200 if "f" not in form else -5, 9, 30_000
+    )
+    texts = [form.format(number) for number in numbers.tolist()]
+    assert [compiled_number(f"[{text}]") for text in texts] == list(map(float, texts))
+
+
+def test_a_number_near_a_tie_is_read_exactly_or_left_to_python():
+    rng, left = random.Random(0), 0
+    for _ in range(10_000):
+        tie = (2**53 + 2 * rng.getrandbits(52) + 1) * Fraction(2) ** rng.randint(-90, 40)
+        exponent = math.floor(math.log10(tie)) - rng.randint(15, 24)
+        text = f"{int(tie / Fraction(10) ** exponent) + rng.randint(-1, 1)}e{exponent}"
+        found = compiled_number(f"[{text}]")
+        assert found in (None, float(text))
+        left += found is None
+    assert 0 < left < 8000
+    hard = "[9007199254740993, 9007199254740992.9999999999999, 5e-324, 1e-260]"
+    assert read(f'{{"points": [{hard}], "labels": [0]}}', JSON).points.tolist() == [
+        list(map(float, json.loads(hard)))
+    ]
+
+
+def test_compiled_code_takes_no_number_that_json_does_not():
+    rng = random.Random(0)
+    for _ in range(20_000):
+        text = "[" + "".join(rng.choices("00123456789.-+eE /:", k=rng.randint(0, 12))) + "]"
+        if (found := compiled_number(text)) is not None:
+            assert [found] == list(map(float, json.loads(text)))

@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
+from separatrix.core.terms import tokenise
 from separatrix.errors import InvalidData, MalformedBody, SeparatrixError
 from separatrix.limits import DEFAULT_LIMITS
 from separatrix.readers.json_records import read_records
@@ -103,3 +104,9 @@ def test_damaged_records_are_refused_exactly_when_they_are_not_json(seed):
             rows = None
         with suppress(InvalidData if rows else SeparatrixError):
             assert read_records(parse_object(document)["records"], DEFAULT_LIMITS).rows == rows
+
+
+def test_a_short_message_has_the_words_that_it_has_among_many():
+    messages = [f"a{chr(code)}B {chr(code)}1{chr(code) * 2}" for code in range(128)]
+    [together] = tokenise([*messages, "é"])
+    assert "".join(tokenise([message])[0] for message in [*messages, "é"]) == together

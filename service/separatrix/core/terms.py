@@ -4,6 +4,7 @@ Polars finds the words. Each term is then a stretch of the words written out wit
 and is known by a hash of its characters, so that no string is made for it.
 """
 
+import re
 import secrets
 import unicodedata
 from collections.abc import Sequence
@@ -29,6 +30,9 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ã
 """Scripts without spaces between words. Each character counts as a word."""
 
 _WORD = rf"[\w--[{UNSPACED}]]+|[{UNSPACED}]\p{{M}}*|[\p{{Sc}}\p{{Extended_Pictographic}}]"
+_ASCII_WORD = re.compile(r"\w+|[$]")
+"""What `_WORD` comes to in ASCII. For a message or two, calling Polars is most of the work."""
+_FEW_CHARACTERS = 4096
 _LONGEST_TERM = 60
 _BATCH_CHARACTERS = 2**17
 _SPACE, _NEWLINE = map(ord, " \n")
@@ -120,11 +124,15 @@ def tokenise(texts: Sequence[str]) -> list[str]:
 
 
 def _lines(texts: Sequence[str]) -> str:
-    import polars as pl
+    folded = [_fold(text)[:LONGEST_TEXT] for text in texts]
+    if sum(map(len, folded)) <= _FEW_CHARACTERS and all(map(str.isascii, folded)):
+        lines = [" ".join(_ASCII_WORD.findall(text)) for text in folded]
+    else:
+        import polars as pl
 
-    folded = pl.Series([_fold(text)[:LONGEST_TEXT] for text in texts], dtype=pl.String)
-    lines = folded.to_frame("text").select_seq(_words_of_text()).to_series()
-    return " " + " \n ".join(lines.to_list()) + " \n"
+        frame = pl.Series("text", folded, pl.String).to_frame()
+        lines = frame.select_seq(_words_of_text()).to_series().to_list()
+    return " " + " \n ".join(lines) + " \n"
 
 
 @cache

@@ -1,39 +1,40 @@
 """The JSON lists `points`, `labels` and `sample_weights`."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
-import simdjson
 
 from separatrix.core.dataset import Label, check_points
 from separatrix.errors import InvalidData
 from separatrix.limits import Limits
 from separatrix.native.arrays import Matrix, Vector
+from separatrix.native.threads import cores
+from separatrix.readers.json_scanning import parse_numbers
 from separatrix.readers.json_text import ItemRun, JsonList
 from separatrix.readers.labels import Labels, sorted_labels
 from separatrix.readers.media import PIECE, Content
 from separatrix.wording import counted, kind_of
 
-_NOT_NUMBERS = (ValueError, TypeError, RuntimeError, LookupError, AttributeError)
-_FASTER_IN_NUMPY = 8192
+_POINTS_OPEN = re.compile(rb'[ \t\r\n]*\{[ \t\r\n]*"points"[ \t\r\n]*:')
+_POINTS_CLOSE = re.compile(rb"[ \t\r\n]*\}[ \t\r\n]*")
 _LABEL_TYPES: list[set[type]] = [{str}, {bool}, {int, float}]
 
 
 def plain_points(content: Content, limits: Limits) -> Matrix | None:
     """The short way through a small `{"points": …}` with nothing wrong in it; otherwise None."""
-    if len(content) > 8 * PIECE:
+    opening = _POINTS_OPEN.match(content)
+    if not opening or len(content) > 8 * PIECE:
         return None
-    text = bytes(content)
-    try:
-        document: Any = simdjson.Parser().parse(text)
-        points = _rectangle(document["points"], text) if len(document) == 1 else None
-    except _NOT_NUMBERS:
+    numbers = np.empty(len(content) // 2)
+    end, count, width = parse_numbers(
+        np.frombuffer(content, np.uint8), opening.end(), True, numbers
+    )
+    if not count or not _POINTS_CLOSE.fullmatch(content, end):
         return None
-    if points is None:
-        return None
-    limits.check_shape(*points.shape)
-    return check_points(points, _place)
+    limits.check_shape(count // width, width)
+    return check_points(numbers[:count].reshape(-1, width), _place)
 
 
 def read_matrix(field: object, limits: Limits) -> Matrix:
@@ -41,12 +42,13 @@ def read_matrix(field: object, limits: Limits) -> Matrix:
     width = _first_width(rows.runs[0])
     limits.check_shape(len(rows), width)
     points = np.empty((len(rows), width))
-    parser = simdjson.Parser()
-    for run in rows.runs:
-        block = _quick_block(parser, run.text)
-        if block is not None and block.shape == points[run.rows].shape:
-            points[run.rows] = block
-        else:
+
+    def is_parsed(run: ItemRun) -> bool:
+        text, block = np.frombuffer(run.text, np.uint8), points[run.rows].reshape(-1)
+        return parse_numbers(text, 0, True, block) == (len(text), len(block), width)
+
+    for run, is_done in zip(rows.runs, cores.map(is_parsed, rows.runs), strict=True):
+        if not is_done:
             items = enumerate(run.items(), run.rows.start)
             points[run.rows] = [_row(item, row, width) for row, item in items]
     return check_points(points, _place)
@@ -97,29 +99,6 @@ def _first_width(run: ItemRun) -> int:
     """Counted in the text, so that a row of millions is refused before it is parsed."""
     end = run.document.find(b"]", run.start, run.stop)
     return run.document.count(b",", run.start + 1, max(end, 0)) + 1
-
-
-def _quick_block(parser: simdjson.Parser, text: bytes) -> Matrix | None:
-    try:
-        return _rectangle(parser.parse(text), text)
-    except _NOT_NUMBERS:
-        return None
-
-
-def _rectangle(rows: Any, text: bytes) -> Matrix | None:
-    """simdjson flattens any nesting, so check the rows' lengths and the brackets in `text`."""
-    if _count_lists(text) != len(rows) + 1:
-        return None
-    widths = set(map(len, rows))
-    if len(widths) != 1 or 0 in widths:
-        return None
-    return np.frombuffer(rows.as_buffer(of_type="d")).reshape(-1, widths.pop())
-
-
-def _count_lists(text: bytes) -> int:
-    if len(text) < _FASTER_IN_NUMPY:
-        return text.count(b"[")
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))
 
 
 def _row(item: object, row: int, width: int) -> list[float]:

@@ -3,21 +3,20 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 import polars as pl
-import simdjson
 
 from separatrix.errors import InvalidData, MalformedBody
 from separatrix.limits import Limits
 from separatrix.native.arrays import Vector
 from separatrix.native.threads import cores
 from separatrix.readers.json_points import as_list
-from separatrix.readers.json_scanning import index_records, write_columns
+from separatrix.readers.json_scanning import index_records, parse_numbers, write_columns
 from separatrix.readers.json_text import ItemRun, parse_json
 from separatrix.readers.tables.spelling import folded
 from separatrix.readers.tables.table import Cells, Table
@@ -76,17 +75,13 @@ def _by_key(text: bytes, rows: slice, total: int, limits: Limits) -> dict[str, _
     out = np.empty(len(text) + (5 * count + 1) * width, np.uint8)
     ends = write_columns(source, count, keys[: 2 * width], members[: 4 * found], out).tolist()
     lists = [out[start:stop].tobytes() for start, stop in pairwise([0, *ends])]
-    parser = simdjson.Parser()
 
     def values(name: str, items: bytes) -> _Values:
-        if b'"' not in items and items.find(b"[", 1) < 0:  # simdjson would flatten a list
-            with suppress(ValueError, TypeError, RuntimeError):  # plain numbers need no objects
-                numbers = np.frombuffer(cast(Any, parser.parse(items)).as_buffer(of_type="d"))
-                is_whole = b"." not in items and b"e" not in items.lower()
-                return _Values(
-                    {int if is_whole else float}, lambda: _texts(_loads(items), name), numbers
-                )
-        return _parsed(_loads(items), name, rows.start)
+        numbers = np.empty(count)  # plain ones need no Python objects
+        if parse_numbers(np.frombuffer(items, np.uint8), 0, False, numbers)[0] < len(items):
+            return _parsed(_loads(items), name, rows.start)
+        is_whole = b"." not in items and b"e" not in items.lower()
+        return _Values({int if is_whole else float}, lambda: _texts(_loads(items), name), numbers)
 
     with suppress(MalformedBody):
         if lists and len(set(names := _loads(lists[0]))) == width:
@@ -145,14 +140,14 @@ def _column(name: str, position: int, parts: list[_Values]) -> Cells:
     cells = Cells(
         name.strip(),
         position,
-        cache(lambda: pl.concat([part.texts() for part in parts])),
+        lambda: pl.concat([part.texts() for part in parts]) if parts[1:] else parts[0].texts(),
         "records[{}]".format,
         json_types=frozenset().union(*(part.types for part in parts)),
         nested_row=next((p.nested_row for p in parts if p.nested_row is not None), None),
     )
     numbers = [part.numbers for part in parts if part.numbers is not None]
     if len(numbers) == len(parts):
-        cells.take_parsed(pl.Series(np.concatenate(numbers)))
+        cells.take_parsed(np.concatenate(numbers))
     return cells
 
 
@@ -163,8 +158,8 @@ def _refuse_respelled_keys(columns: list[Cells]) -> None:
         other = first.setdefault(folded(cells.name), cells)
         if other is cells:
             continue
-        present = cells.load().is_not_null()
-        if present.any() and not (present & other.load().is_not_null()).any():
+        present = cells.strings.is_not_null()
+        if present.any() and not (present & other.strings.is_not_null()).any():
             raise InvalidData(
                 f"The key {quoted(cells.name)} in records[{present.arg_max()}] differs from "
                 f"{quoted(other.name)} only in letter case or spacing. Spell it one way."

@@ -1,9 +1,10 @@
-"""Compiled passes that find the structure of JSON. Its values are left to a JSON parser."""
+"""Compiled passes over JSON. They give up at a fault, and leave it to a JSON parser to name."""
 
 import numpy as np
 
-from separatrix.native.arrays import Bytes, Indices, IndicesOut
+from separatrix.native.arrays import Bytes, Indices, IndicesOut, VectorOut
 from separatrix.native.compiled import compiled, inlined
+from separatrix.native.decimals import byte_at, parse_number
 from separatrix.readers.scanning import BytesOut
 
 TAB, NEWLINE, RETURN, SPACE, QUOTE, COMMA, COLON, BACKSLASH = b'\t\n\r ",:\\'
@@ -86,6 +87,36 @@ def _write_list(text: Bytes, spans: IndicesOut, out: BytesOut, size: int) -> int
             size += 4
     out[size] = CLOSE_LIST
     return size + 1
+
+
+@compiled
+def parse_numbers(text: Bytes, at: int, is_nested: bool, out: VectorOut) -> tuple[int, int, int]:
+    """Parse a list of numbers into `out`, or if `is_nested` a list of such lists of one length.
+
+    Returns the offset after it, the count of numbers and the length of a list; or zeros.
+    """
+    at = _past_mark(text, at, OPEN_LIST) if is_nested else at
+    count = width = 0
+    while True:
+        at, first = _past_mark(text, at, OPEN_LIST), count
+        while True:
+            value, at = parse_number(text, _past_blanks(text, at))
+            if value != value or count == len(out):
+                return 0, 0, 0
+            out[np.uint64(count)] = value
+            count, at = count + 1, _past_blanks(text, at)
+            if byte_at(text, at) != COMMA:
+                break
+            at += 1
+        width = width or count
+        at = _past_mark(text, at, CLOSE_LIST)
+        if count - first != width:
+            return 0, 0, 0
+        if not is_nested or _past_mark(text, at, COMMA) > len(text):
+            break
+        at = _past_mark(text, at, COMMA)
+    at = _past_mark(text, at, CLOSE_LIST) if is_nested else at
+    return (at, count, width) if at <= len(text) else (0, 0, 0)
 
 
 @compiled

@@ -185,7 +185,7 @@ def _labels(parts: list[_Lines], as_text: bool, limits: Limits) -> tuple[Labels,
     strings = pl.concat([part.labels for part in parts])
     cells = Cells("label", 0, lambda: strings, "row {}".format)
     label = LabelCells(cells)
-    if label.coded.texts.str.contains(",", literal=True).any():  # not a decimal comma
+    if "," in "".join(label.coded.texts.to_list()):  # not a decimal comma
         raise cells.refusal(strings.str.contains(","), "lists several labels. Give a row one.")
     rows = KeptRows.of(label.labelled(), {}, "impute").indices
     return label.read(rows, as_text, limits), rows

@@ -12,7 +12,7 @@ from separatrix.limits import Limits
 from separatrix.native.arrays import Indices, Mask
 from separatrix.readers.labels import Labels, refuse_too_many, sorted_labels
 from separatrix.readers.tables.categories import as_categories
-from separatrix.readers.tables.series import MISSING, Coded
+from separatrix.readers.tables.series import MISSING, Coded, among
 from separatrix.readers.tables.spelling import MISSING_TEXT, category_key
 from separatrix.readers.tables.table import Cells, refuse_nested
 from separatrix.wording import quoted
@@ -30,7 +30,7 @@ class LabelCells:
         self.cells = cells
         if cells.json_types == {str}:  # JSON has null for a missing label, so NA is a class
             coded = Coded.of(cells.strings)
-            self.coded = coded.keeping((coded.texts != "").to_numpy())
+            self.coded = coded.keeping(~among(coded.texts, [""]))
         else:
             self.coded = as_categories(cells, [m for m in MISSING_TEXT if m in known] or None)
 
@@ -47,7 +47,7 @@ class LabelCells:
         if len(every.texts) <= len(classes) or len(classes) > 1000 or _typed(classes.to_list()):
             return
         counts = every.counts()
-        marked = counts * ~every.texts.is_in(classes.to_list()).to_numpy()
+        marked = counts * ~among(every.texts, set(classes))
         if marked.max() >= max(3, counts.sum() / max(10, 2 * len(counts))):
             raise InvalidData(
                 f"{marked.max():,} rows have {quoted(every.texts[int(marked.argmax())])} in column "

@@ -1,7 +1,7 @@
 """Columns that came with types, as in Parquet and ARFF, to a `Table`."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Literal
 
 import polars as pl
@@ -38,7 +38,7 @@ def _text_bytes(column: pl.Series) -> int:
 
 def _cells(column: pl.Series, position: int, place: Callable[[int], str]) -> Cells:
     dtype = column.dtype
-    cells = Cells(column.name.strip(), position, cache(partial(_text, column)), place)
+    cells = Cells(column.name.strip(), position, partial(_text, column), place)
     if dtype.is_numeric() or dtype == pl.Duration:
         cells.json_types = frozenset({int if dtype.is_integer() else float})
         cells.take_parsed(_numbers(column).cast(pl.Float64))

@@ -6,7 +6,6 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import simdjson
 from numpy.typing import NDArray
 
 from separatrix.api.inference.request import Tensor
@@ -17,6 +16,7 @@ from separatrix.core.points import dense
 from separatrix.errors import InvalidData
 from separatrix.limits import Limits
 from separatrix.native.arrays import Matrix, Vector
+from separatrix.readers.json_scanning import parse_numbers
 from separatrix.readers.json_text import parse_json
 from separatrix.readers.media import PIECE
 from separatrix.readers.reading import Body, read_points
@@ -96,9 +96,9 @@ def _read_rows(
 
 
 def _read_flat(tensor: Tensor, text: bytes) -> Vector:
-    cells, count, parser = np.empty(math.prod(tensor.header["shape"])), 0, simdjson.Parser()
+    cells, count = np.empty(math.prod(tensor.header["shape"])), 0
     for piece in _pieces(text):
-        numbers = _parse_numbers(parser, piece, count)
+        numbers = _parse_numbers(piece, count)
         if count + len(numbers) <= len(cells):
             cells[count : count + len(numbers)] = numbers
         count += len(numbers)
@@ -116,11 +116,10 @@ def _pieces(text: bytes) -> Iterator[bytes]:
     yield b"[" + text[start + 1 :] if start else text
 
 
-def _parse_numbers(parser: Any, text: bytes, first: int) -> Vector:
-    try:
-        return np.frombuffer(parser.parse(text).as_buffer(of_type="d"))
-    except (ValueError, TypeError, RuntimeError):
-        return _as_numbers(parse_json(text), first)
+def _parse_numbers(text: bytes, first: int) -> Vector:
+    numbers = np.empty(len(text) // 2)
+    end, count, _ = parse_numbers(np.frombuffer(text, np.uint8), 0, False, numbers)
+    return numbers[:count] if end == len(text) else _as_numbers(parse_json(text), first)
 
 
 def _as_numbers(items: list[Any], first: int) -> Vector:

@@ -1,14 +1,16 @@
 """Columns of categories."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import compress
 
 import numpy as np
 
 from separatrix.native.arrays import Indices, Mask
-from separatrix.readers.tables.series import MISSING, Coded, matching
+from separatrix.readers.tables.series import MISSING, Coded, among
 from separatrix.readers.tables.spelling import MISSING_TEXT, category_key
 from separatrix.readers.tables.table import Cells
 
@@ -16,6 +18,7 @@ UNSEEN = -2
 """The code of a cell whose text is none of the categories."""
 
 _FEW_CATEGORIES = 20
+_is_code = re.compile("(?!YES$|TRUE$)[A-Z]{2,5}").fullmatch
 
 
 def as_categories(cells: Cells, known: Collection[str] | None = None) -> Coded:
@@ -23,16 +26,12 @@ def as_categories(cells: Cells, known: Collection[str] | None = None) -> Coded:
     categories or the column is declared to be categories. Among codes like EU, NA is a code."""
     coded = cells.coded
     marks = [mark for mark in MISSING_TEXT if mark not in (known or ())]
-    missing = coded.texts.is_in(marks).to_numpy()
+    missing = among(coded.texts, marks)
     if known is None and missing.any():
-        others = coded.texts.filter(~missing)
         if cells.categorical:
             return coded
-        if (
-            len(others)
-            and (matching(others, "^[A-Z]{2,5}$") & ~others.is_in(["YES", "TRUE"])).all()
-        ):
-            missing = missing & (coded.texts != "NA").to_numpy()
+        if not missing.all() and all(map(_is_code, compress(coded.texts, ~missing))):
+            missing = missing & ~among(coded.texts, ["NA"])
     return coded.keeping(~missing)
 
 

@@ -102,7 +102,7 @@ def assemble(
                 block[seen, feature + codes[seen].astype(int)] = 1
             else:
                 block[:, feature] = part
-                block[np.flatnonzero(gaps_in(part)), feature] = column.fill
+                np.copyto(block[:, feature], column.fill, where=np.isnan(part))
             feature += width(column)
 
     cores.map(write, range(0, rows, step))

@@ -55,14 +55,15 @@ is_value = re.compile(f"{QUANTITY}|{_MOMENT}").match
 """Whether a cell is a number or a day, and so no column's name. A month may well be one."""
 
 
-_SPACING = str.maketrans("_", " ", "\u00ad\u200b\u200e\u200f\u2060\ufeff")
+_INVISIBLE = str.maketrans("", "", "\u00ad\u200b\u200e\u200f\u2060\ufeff")
 _WHOLE_FLOAT = re.compile(r"(-?[0-9]+)[.]0").fullmatch
 
 
 def folded(name: str) -> str:
     """What is left of a name or category when letter case and spacing don't count."""
-    plain = unicodedata.normalize("NFKC", name).casefold().translate(_SPACING)
-    return " ".join(plain.split()).removesuffix(".")
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", name).translate(_INVISIBLE)
+    return " ".join(name.casefold().replace("_", " ").split()).removesuffix(".")
 
 
 def category_key(text: str) -> str:

@@ -55,9 +55,11 @@ class Cells:
         column = f"column {quoted(self.heading)}" if self.heading else self.name
         return f"{self.row_place(row)}, {column}"
 
-    def take_parsed(self, values: pl.Series, decimal: DecimalMark = ".") -> None:
+    def take_parsed(self, values: pl.Series | Vector, decimal: DecimalMark = ".") -> None:
         """Keep what the parser has already made, to save loading it."""
-        if values.dtype == pl.String:
+        if isinstance(values, np.ndarray):
+            vars(self)["plain_numbers"] = values
+        elif values.dtype == pl.String:
             vars(self)["strings"] = values
         else:
             vars(self)["plain_numbers"], self.decimal = values.to_numpy(), decimal
@@ -81,7 +83,9 @@ class Cells:
         """As categories, where only an empty cell is missing. Just the different cells are
         cleaned, and they are usually few."""
         as_sent = Coded.of(self.strings)
-        texts, codes = Coded.of(cleaned(as_sent.texts, [""]))
+        if (tidy := cleaned(as_sent.texts, [""])) is as_sent.texts:
+            return as_sent
+        texts, codes = Coded.of(tidy)
         return Coded(texts, np.append(codes, MISSING)[as_sent.codes])
 
     def refusal(self, faulty: pl.Series, cause: str) -> InvalidData:
