@@ -74,7 +74,7 @@ def distinct_count(cells: Cells) -> int:
 def count_if_few_and_whole(cells: Cells, most: int) -> int:
     """How many different whole numbers there are; 0 if there are fractions or more than `most`."""
     numbers = cells.plain_numbers
-    if numbers is None or _are_varied(numbers, most) or not _are_whole(numbers):
+    if numbers is None or _count(numbers[: 2 * most + 1]) > most or not _are_whole(numbers):
         return 0
     return count if (count := distinct_count(cells)) <= most else 0
 
@@ -125,9 +125,9 @@ def _kind(cells: Cells, table: Table, may_be_words: bool) -> Kind:
 def _kind_of_numbers(cells: Cells) -> Kind:
     """Tell measurements from whole numbers that were handed out, one to a row."""
     numbers = cells.plain_numbers
-    if numbers is None or not (
-        _are_varied(numbers, min(len(numbers), PROBE) // 2) and _are_whole(numbers)
-    ):
+    if numbers is None or not _are_whole(first := numbers[:256]):
+        return "number"
+    if _count(first) < 0.7 * np.count_nonzero(~np.isnan(first)) or not _are_whole(numbers):
         return "number"
     numbers = numbers[np.abs(numbers) < 1e30]
     steps, gaps = np.diff(numbers), np.diff(np.sort(numbers))
@@ -158,14 +158,16 @@ def _are_whole(numbers: Vector | None) -> bool:
     return bool(parts) and not any((np.floor(part) < part).any() for part in parts)
 
 
-def _are_varied(numbers: Vector, most: int) -> bool:
-    """Whether the first few numbers show that there are more than `most` different ones."""
-    first = numbers[: 2 * most + 1]
-    return len(set(first[~np.isnan(first)].tolist())) > most
+def _count(numbers: Vector) -> int:
+    """How many of a few numbers differ."""
+    return len(set(numbers[~np.isnan(numbers)].tolist()))
 
 
 def _are_messages(cells: Cells, fewest_words: float) -> bool:
     """Whether the cells are varied and run to several words, and yet are not names."""
+    glance = cells.strings.gather_every(1 + len(cells.strings) // 100).to_list()
+    if len(glance) >= 50 and all(glance) and (len(set(glance)) <= 4 or max(map(len, glance)) < 3):
+        return False  # as most categories show at once
     voters = _voters(cells.strings)
     filled = voters.filter(voters.str.strip_chars() != "")
     distinct = filled.unique()
