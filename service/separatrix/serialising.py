@@ -32,11 +32,8 @@ class JsonText:
 
     def __init__(self, value: object) -> None:
         self._lists: list[_LongList] = []
+        self.unwritten_values = 0
         self._frame = orjson.dumps(value, self._simpler, orjson.OPT_SERIALIZE_NUMPY)
-
-    @property
-    def unwritten_values(self) -> int:
-        return sum(len(long.rows) * long.width for long in self._lists)
 
     def pieces(self) -> Iterator[bytes]:
         first, *others = self._frame.split(_GAP)
@@ -52,6 +49,7 @@ class JsonText:
         """orjson takes only contiguous arrays of numbers."""
         if isinstance(value, _LongList):
             self._lists.append(value)
+            self.unwritten_values += len(value.rows) * value.width
             return orjson.Fragment(_GAP)
         return value.model_dump() if isinstance(value, BaseModel) else value.tolist()
 

@@ -140,7 +140,7 @@ def test_an_anonymous_server_answers_to_names_that_nobody_can_register():
         return asyncio.run(access.admit("GET", "/v1/models", {b"host": host}, tokens=None))
 
     for host in (b"separatrix:8000", b"192.0.2.1", b"[2001:db8::1]:8000", b"models.example"):
-        assert admit(host).owner == ""
+        assert admit(host) == ("", None)
     with pytest.raises(ForeignHost):
         admit(b"other.example")
 

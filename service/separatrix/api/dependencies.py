@@ -3,12 +3,14 @@
 The providers are coroutines, because FastAPI would run plain functions on a thread.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Path, Request, Response
 from pydantic import BaseModel
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from separatrix.api.http.bodies import read_body
 from separatrix.api.services import Services, owner, services, token, work
@@ -116,3 +118,17 @@ class Accepts:
 
     async def __call__(self, request: Request) -> Upload:
         return Upload(*await read_body(request))
+
+
+class DirectRoute(Route):
+    """A POST route of Starlette's, for an endpoint that calls its dependencies itself.
+
+    `Gate` answers for its errors.
+    """
+
+    def __init__(self, path: str, endpoint: Callable[[Request], Awaitable[Response]]) -> None:
+        super().__init__(path, endpoint, methods=["POST"])
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = await self.endpoint(Request(scope, receive))
+        await response(scope, receive, send)

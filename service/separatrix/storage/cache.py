@@ -4,13 +4,11 @@ Only the event loop's thread calls this.
 """
 
 import asyncio
+from collections import OrderedDict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 from typing import Generic, TypeVar
-
-from cachetools import LRUCache
 
 from separatrix.core.model import Model
 from separatrix.errors import NotFound, StorageUnavailable
@@ -33,6 +31,7 @@ Value = TypeVar("Value")
 @dataclass(eq=False)
 class _Entry(Generic[Value]):
     value: Value
+    size: int
     seen_at: float
     refresh: asyncio.Task[None] | None = None
     patient_until: float = 0.0
@@ -54,9 +53,10 @@ class RowCache(Generic[Key, Value]):
         loads_at_once: int = 32,
     ) -> None:
         self._load, self._reload, self._size_of = load, reload, size_of
-        self._entries: LRUCache[Key, _Entry[Value]] = LRUCache(
-            capacity, lambda entry: size_of(entry.value)
-        )
+        self._free = self._capacity = capacity
+        # The one to evict comes first. An entry goes to the end when it is refreshed, which
+        # happens only while it is in use, so a hit needs no bookkeeping.
+        self._entries: OrderedDict[Key, _Entry[Value]] = OrderedDict()
         self._load_turns = asyncio.Semaphore(loads_at_once)
         self._loading: dict[Key, asyncio.Task[Value]] = {}
 
@@ -72,13 +72,22 @@ class RowCache(Generic[Key, Value]):
         return await asyncio.shield(self._loading[key])
 
     def keep(self, key: Key, value: Value, seen_at: float) -> None:
-        if self._size_of(value) <= self._entries.maxsize:
-            self._entries[key] = _Entry(value, seen_at)
+        if (size := self._size_of(value)) > self._capacity:
+            return
+        self._drop(key)
+        while size > self._free:
+            self._drop(next(iter(self._entries)))
+        self._entries[key] = _Entry(value, size, seen_at)
+        self._free -= size
 
     def forget(self, key: Key) -> None:
         """Follow a change at once. A load that is under way may have read the row before it."""
-        self._entries.pop(key, None)
+        self._drop(key)
         self._loading.pop(key, None)
+
+    def _drop(self, key: Key) -> None:
+        if entry := self._entries.pop(key, None):
+            self._free += entry.size
 
     async def _load_and_keep(self, key: Key) -> Value:
         started = monotonic()
@@ -95,6 +104,7 @@ class RowCache(Generic[Key, Value]):
     async def _confirm(self, key: Key, entry: _Entry[Value]) -> None:
         """While the database is down or slow, a value in memory goes on answering."""
         if entry.refresh is None:
+            self._entries.move_to_end(key)
             entry.refresh = asyncio.create_task(self._refresh(key, entry))
             entry.patient_until = monotonic() + _REFRESH_PATIENCE_SECONDS
         if monotonic() - entry.seen_at > _TRUST_SECONDS:
@@ -108,7 +118,7 @@ class RowCache(Generic[Key, Value]):
             else:
                 entry.value = await asyncio.to_thread(self._load, key)
         except NotFound:
-            self._entries.pop(key, None)
+            self._drop(key)
         except StorageUnavailable:
             started = monotonic()
         finally:
@@ -138,10 +148,11 @@ class ModelCache:
             return await self._by_id.get((owner, reference))
         missing = None
         while (model_id := await self._ids.get((owner, reference))) != missing:
-            with suppress(NotFound):
+            try:
                 return await self._by_id.get((owner, model_id))
-            missing = model_id  # elsewhere the alias was moved, and then this model deleted
-            self.forget_alias(owner, reference)
+            except NotFound:  # elsewhere the alias was moved, and then this model deleted
+                missing = model_id
+                self.forget_alias(owner, reference)
         raise no_such_model()
 
     def forget_alias(self, owner: str, name: str | None) -> None:

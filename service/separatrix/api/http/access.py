@@ -3,7 +3,6 @@
 import ipaddress
 import re
 from contextlib import suppress
-from typing import NamedTuple
 
 from separatrix.errors import Forbidden, ForeignHost, ForeignOrigin, NotFound, Unauthorized
 from separatrix.settings import Settings, is_loopback
@@ -25,12 +24,10 @@ _TOKEN_ROUTES = re.compile(
 )
 
 
-class Caller(NamedTuple):
-    owner: str
-    token: TokenRow | None = None
+Caller = tuple[str, TokenRow | None]
+"""The owner that a request acts as, and the token that it came with in place of a key."""
 
-
-_NOBODY = Caller(ANONYMOUS)
+_NOBODY: Caller = ANONYMOUS, None
 
 
 def is_open(path: str) -> bool:
@@ -63,27 +60,27 @@ class Access:
             return _NOBODY
         digest = digest_of(secret)  # comparing digests tells a stopwatch nothing of the secrets
         if digest in self._owners:
-            return Caller(digest)
-        if looks_like_token(secret):
-            self._check_origin(headers)
-            token = await self._live_token(digest, tokens)
-            if not is_open_to_tokens(method, path):
-                raise Forbidden(
-                    "A token may only call its model's predict and boundary, and its metadata and "
-                    "infer under /v2. Anything else needs an API key."
+            return digest, None
+        if not looks_like_token(secret):
+            if self._owners:
+                raise Unauthorized(
+                    "Send one of the server's API keys as `Authorization: Bearer KEY`."
                 )
-            return Caller(token.owner, token)
-        if self._owners:
-            raise Unauthorized("Send one of the server's API keys as `Authorization: Bearer KEY`.")
-        return _NOBODY
-
-    async def _live_token(self, digest: str, tokens: RowCache[str, TokenRow]) -> TokenRow:
-        """A token lives only as long as the key that issued it is one of the server's."""
-        with suppress(NotFound):
+            return _NOBODY
+        self._check_origin(headers)
+        try:
             token = await tokens.get(digest)
-            if token.expires_at > now() and token.owner in (self._owners or {ANONYMOUS}):
-                return token
-        raise Unauthorized("The token has expired or was revoked. Get another from its issuer.")
+        except NotFound:
+            raise _ended() from None
+        # A token lives only as long as the key that issued it is one of the server's.
+        if token.expires_at <= now() or token.owner not in (self._owners or {ANONYMOUS}):
+            raise _ended()
+        if not is_open_to_tokens(method, path):
+            raise Forbidden(
+                "A token may only call its model's predict and boundary, and its metadata and "
+                "infer under /v2. Anything else needs an API key."
+            )
+        return token.owner, token
 
     def _check_origin(self, headers: dict[bytes, bytes]) -> None:
         if b"origin" not in headers:
@@ -110,6 +107,10 @@ class Access:
                 "SEPARATRIX_ALLOWED_HOSTS, or set SEPARATRIX_API_KEYS."
             )
         self._last_good_host = header
+
+
+def _ended() -> Unauthorized:
+    return Unauthorized("The token has expired or was revoked. Get another from its issuer.")
 
 
 def _bearer(headers: dict[bytes, bytes]) -> str:

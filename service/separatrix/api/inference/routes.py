@@ -5,9 +5,16 @@ from importlib.metadata import version
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Request, Response
-from starlette.routing import Route
 
-from separatrix.api.dependencies import Accepts, NamedModel, OwnWork, Served, Upload, named_model
+from separatrix.api.dependencies import (
+    Accepts,
+    DirectRoute,
+    NamedModel,
+    OwnWork,
+    Served,
+    Upload,
+    named_model,
+)
 from separatrix.api.http.bodies import header
 from separatrix.api.inference import schemas
 from separatrix.api.inference.columns import read_columns
@@ -19,6 +26,7 @@ from separatrix.api.routes.predictions import checked_prediction, is_cheap
 from separatrix.api.services import work
 from separatrix.core.points import Points
 from separatrix.jobs.work import Work
+from separatrix.limits import Limits
 from separatrix.readers.media import PIECE
 from separatrix.storage.models import StoredModel
 
@@ -89,8 +97,8 @@ async def infer(
     reply = partial(_reply, id, stored, envelope, tensors, work)
     rows = tensors[0].header["shape"][0]
     if len(body) <= PIECE and is_matrix(tensors, model) and is_cheap(model, rows):
-        return reply()
-    return await work.run(reply)
+        return reply(work.resources.limits)  # so little claims no room
+    return await work.run(reply, work.limits)
 
 
 async def _infer_directly(request: Request) -> Response:
@@ -100,7 +108,7 @@ async def _infer_directly(request: Request) -> Response:
     return await infer(name, stored, upload, work(request), header(request, _JSON_LENGTH_NAME))
 
 
-DIRECT = Route(_INFER, _infer_directly, methods=["POST"])
+DIRECT = DirectRoute(_INFER, _infer_directly)
 
 
 def _reply(
@@ -109,14 +117,15 @@ def _reply(
     envelope: schemas.InferenceRequest,
     tensors: list[Tensor],
     work: Work,
+    limits: Limits,
 ) -> Response:
     model = stored.model
     wanted = wanted_outputs(envelope, model)
     warnings: list[str] = []
     if is_matrix(tensors, model):
-        points: Points = read_matrix(tensors[0], model, work.limits)
+        points: Points = read_matrix(tensors[0], model, limits)
     else:
-        points = read_columns(tensors, model, work.limits, warnings.append)
+        points = read_columns(tensors, model, limits, warnings.append)
     notes = schemas.InferenceNotes(model_id=stored.id)
     fields: dict[str, object] = {"model_name": name, "parameters": notes}
     if envelope.get("id") is not None:

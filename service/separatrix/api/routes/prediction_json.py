@@ -1,5 +1,6 @@
 """Predictions as the API writes them in JSON."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -57,19 +58,23 @@ def predictions(
     ids: list[Label | None] | None = None,
     places: Matrix | None = None,
 ) -> Predictions:
-    labels, ranked = np.array(model.classes, object), prediction.ranked
+    classes, codes, ranked = model.classes, prediction.codes, prediction.ranked
     return {
         "model_id": model_id,
         "ids": ids and long_list(range(len(ids)), 1, ids.__getitem__),
-        "labels": long_array(labels[prediction.codes]),
+        "labels": long_list(range(len(codes)), 1, partial(_labels, classes, codes)),
         "scores": long_array(prediction.scores) if ranked is None else None,
         "distances": long_array(prediction.distances),
         "probabilities": long_array(prediction.probabilities) if ranked is None else None,
-        "top": None if ranked is None else _top(labels, prediction, ranked),
+        "top": None if ranked is None else _top(np.array(classes, object), prediction, ranked),
         "explanations": None,
         "places": long_array(places),
         "warnings": warnings,
     }
+
+
+def _labels(classes: tuple[Label, ...], codes: Indices, rows: slice) -> list[Label]:
+    return [classes[code] for code in codes[rows].tolist()]
 
 
 def _top(labels: NDArray[Any], prediction: Prediction, ranked: Indices) -> Any:

@@ -4,9 +4,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Request, Response
 from pydantic import Field
-from starlette.routing import Route
 
-from separatrix.api.dependencies import NamedModel, OwnWork, SentToken, Upload, named_model
+from separatrix.api.dependencies import (
+    DirectRoute,
+    NamedModel,
+    OwnWork,
+    SentToken,
+    Upload,
+    named_model,
+)
+from separatrix.api.http.bodies import header
 from separatrix.api.http.queries import Parameters, take_parameters
 from separatrix.api.http.replies import json_reply
 from separatrix.api.request_schemas import LABELLED_ROWS, new_rows
@@ -21,6 +28,7 @@ from separatrix.errors import Forbidden, InvalidSetting
 from separatrix.geometry.scene import scene_of
 from separatrix.geometry.view import PlaneChoice
 from separatrix.jobs.work import Work
+from separatrix.limits import Limits
 from separatrix.readers.media import is_packed
 from separatrix.readers.reading import Body, read_labelled, read_query
 from separatrix.readers.request import QueryRows
@@ -83,9 +91,9 @@ async def predict(
             "A kernel's explanation shows training rows, so it needs an API key. Leave explain out."
         )
 
-    def read() -> tuple[QueryRows, list[str]]:
+    def read(limits: Limits) -> tuple[QueryRows, list[str]]:
         warnings: list[str] = []
-        return read_query(body, query, model, work.limits, warnings.append), warnings
+        return read_query(body, query, model, limits, warnings.append), warnings
 
     def reply(rows: QueryRows, warnings: list[str]) -> Response:
         prediction, places = checked_prediction(model, rows.points, work, asked.top_k), None
@@ -108,8 +116,8 @@ async def predict(
         return json_reply(result)
 
     if as_table or asked.explain or asked.places or not _is_quick_to_read(body):
-        return await work.run(lambda: reply(*read()))
-    rows, warnings = read()
+        return await work.run(lambda: reply(*read(work.limits)))
+    rows, warnings = read(work.resources.limits)  # so little claims no room
     if is_cheap(model, len(rows.points), asked.top_k):
         return reply(rows, warnings)
     return await work.run(reply, rows, warnings)
@@ -137,11 +145,11 @@ def _take_asked(query: dict[str, str], as_table: bool) -> PredictionParameters:
 async def _predict_directly(request: Request) -> Response:
     """Call `predict` with its dependencies. See `app._with_direct_routes`."""
     stored = await named_model(request, request.path_params["id"])
-    upload, accept = await _NEW_ROWS(request), request.headers.get("accept", "")
+    upload, accept = await _NEW_ROWS(request), header(request, b"accept") or ""
     return await predict(stored, upload, work(request), token(request), accept)
 
 
-DIRECT = Route(_PREDICT, _predict_directly, methods=["POST"])
+DIRECT = DirectRoute(_PREDICT, _predict_directly)
 
 
 @router.post("/v1/models/{id}/evaluate", response_model=EvaluationReport)
@@ -188,8 +196,7 @@ def checked_prediction(
     model: Model, points: Points, work: Work, top_k: int | None = None
 ) -> Prediction:
     """Predict, unless the result alone would be past the limit. The work is done in blocks."""
-    columns = min(top_k or len(model.classes), len(model.classes))
-    work.limits.check_cells(
-        len(points) * columns, "scores to give (rows × classes, or rows × top_k)"
-    )
+    cells = len(points) * min(top_k or len(model.classes), len(model.classes))
+    work.resources.limits.check("max_cells", cells, "scores (rows × classes, or rows × top_k)")
+    work.claim_cells(cells)
     return model.predict(points, work.checkpoint, top_k)
