@@ -73,6 +73,8 @@ def create_api() -> FastAPI:
         docs_url=None,
         redoc_url=None,
         static_url="/docs/static",
+        # Spans would carry paths, and with them aliases and IDs, to wherever OTEL_* variables say.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         separate_input_output_schemas=False,
         dependencies=[Depends(refuse_repeats)],
         redirect_slashes=False,
