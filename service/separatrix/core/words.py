@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.core.points import Points, SparsePoints, sparse, stacked
+from separatrix.core.points import Points, SparsePoints, n_entries, sparse, stacked
 from separatrix.core.terms import (
     FRAGMENT,
     PAIR,
@@ -31,6 +31,7 @@ from separatrix.native.threads import cores
 MOST_TERMS = (200_000, 100_000, 100_000)
 _FEWEST_TEXTS = np.array([1, 2, 2])
 
+_BATCHES_BETWEEN_CHECKS = 64
 _SHORT_TEXT = 300
 """Fragments are used up to this mean length. Longer texts have words enough without them."""
 
@@ -138,17 +139,13 @@ class Vocabulary:
         )
 
     def _features(self, tokenised: list[str], limits: Limits) -> SparsePoints:
-        entries = []
-
-        def within_limits(lines: str) -> SparsePoints:
-            points = self._features_of(lines)
-            entries.append(len(points.values))
-            limits.check_sparse_shape(len(points), len(self), sum(entries))
-            return points
-
-        if len(tokenised) == 1:
-            return within_limits(tokenised[0])
-        return sparse(stacked(cores.map(within_limits, tokenised)))
+        parts: list[SparsePoints] = []
+        for start in range(0, len(tokenised), _BATCHES_BETWEEN_CHECKS):
+            parts += cores.map(
+                self._features_of, tokenised[start : start + _BATCHES_BETWEEN_CHECKS]
+            )
+            limits.check_sparse_shape(sum(map(len, parts)), len(self), sum(map(n_entries, parts)))
+        return parts[0] if len(parts) == 1 else sparse(stacked(parts))
 
     def _features_of(self, lines: str) -> SparsePoints:
         terms = Terms.in_lines(lines, self.counts[FRAGMENT] > 0)
