@@ -27,6 +27,7 @@ _DTYPES: dict[Datatype, str] = {
     "INT8": "<i1", "INT16": "<i2", "INT32": "<i4", "INT64": "<i8",
     "UINT8": "<u1", "UINT16": "<u2", "UINT32": "<u4", "UINT64": "<u8",
 }  # fmt: skip
+_place = "row {}, column {}".format
 
 
 def describe_inputs(model: Model) -> list[TensorMetadata]:
@@ -51,21 +52,19 @@ def is_matrix(tensors: list[Tensor], model: Model) -> bool:
 
 
 def read_matrix(tensor: Tensor, model: Model, limits: Limits) -> Matrix:
-    shape = _matrix_shape(tensor, model)
-    limits.check("max_rows", shape[0], "rows")
-    limits.check_cells(math.prod(shape), "cells (rows × features)")
+    rows, width = shape = _matrix_shape(tensor, model)
+    limits.check("max_rows", rows, "rows")
+    limits.check_cells(rows * width, "cells (rows × features)")
     if tensor.binary is not None:
         with np.errstate(invalid="ignore"):  # a signalling NaN is refused below, by place
             cells = np.require(unpack_binary(tensor, tensor.binary), np.float64, ["ALIGNED"])
     elif tensor.text is None:
-        cells = _as_numbers(_flattened(tensor.header.get("data") or [], shape[1]), 0)
-    elif tensor.text.find(b"[", 1) >= 0:
-        return _read_rows(tensor, tensor.text, shape, model, limits)
+        cells = _as_numbers(_flattened(tensor.header.get("data") or [], width), 0)
     else:
-        cells = _read_flat(tensor, tensor.text)
-    if len(cells) != math.prod(shape):
+        cells = _read_numbers(tensor.text, shape, model, limits)
+    if len(cells) != rows * width:
         raise wrong_count(tensor, len(cells))
-    return check_points(cells.reshape(shape), "row {}, column {}".format)
+    return check_points(cells.reshape(shape), _place)
 
 
 def _matrix_shape(tensor: Tensor, model: Model) -> tuple[int, int]:
@@ -85,26 +84,19 @@ def _flattened(data: list[Any], width: int) -> list[Any]:
     return list(chain.from_iterable(data)) if is_rows else data
 
 
-def _read_rows(
-    tensor: Tensor, text: bytes, shape: tuple[int, int], model: Model, limits: Limits
-) -> Matrix:
-    body = Body(b'{"points":%b}' % text, "application/json")
-    points = dense(read_points(body, {}, model, limits))
-    if points.shape != shape:
-        raise wrong_count(tensor, points.size)
-    return points
-
-
-def _read_flat(tensor: Tensor, text: bytes) -> Vector:
-    cells, count = np.empty(math.prod(tensor.header["shape"])), 0
+def _read_numbers(text: bytes, shape: tuple[int, int], model: Model, limits: Limits) -> Vector:
+    """The numbers of a JSON list, flat or of rows. The slow ways find what is wrong with it."""
+    cells, is_nested = np.empty(math.prod(shape)), text.find(b"[", 1) >= 0
+    expected = len(text), len(cells), shape[1] if is_nested else len(cells)
+    if parse_numbers(np.frombuffer(text, np.uint8), 0, is_nested, cells) == expected:
+        return cells
+    if is_nested:
+        body = Body(b'{"points":%b}' % text, "application/json")
+        return dense(read_points(body, {}, model, limits)).ravel()
+    parts: list[Vector] = []
     for piece in _pieces(text):
-        numbers = _parse_numbers(piece, count)
-        if count + len(numbers) <= len(cells):
-            cells[count : count + len(numbers)] = numbers
-        count += len(numbers)
-    if count != len(cells):
-        raise wrong_count(tensor, count)
-    return cells
+        parts.append(_as_numbers(parse_json(piece), sum(map(len, parts))))
+    return np.concatenate(parts)
 
 
 def _pieces(text: bytes) -> Iterator[bytes]:
@@ -114,12 +106,6 @@ def _pieces(text: bytes) -> Iterator[bytes]:
         yield b"[%b]" % text[start + 1 : comma]
         start = comma
     yield b"[" + text[start + 1 :] if start else text
-
-
-def _parse_numbers(text: bytes, first: int) -> Vector:
-    numbers = np.empty(len(text) // 2)
-    end, count, _ = parse_numbers(np.frombuffer(text, np.uint8), 0, False, numbers)
-    return numbers[:count] if end == len(text) else _as_numbers(parse_json(text), first)
 
 
 def _as_numbers(items: list[Any], first: int) -> Vector:

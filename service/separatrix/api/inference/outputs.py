@@ -2,6 +2,7 @@
 
 import sys
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +21,13 @@ _DATATYPES: dict[str, Datatype] = {"b": "BOOL", "i": "INT64", "f": "FP64", "O": 
 # A client that sends these would misread a reply that ignored them.
 _UNSUPPORTED = ("classification", "shared_memory_region")
 
+_class_arrays: WeakKeyDictionary[Model, NDArray[Any]] = WeakKeyDictionary()
+
 
 def describe_outputs(model: Model) -> list[TensorMetadata]:
     classes = len(model.classes)
     shapes = {"labels": [-1], "scores": [-1, classes] if classes > 2 else [-1]}
-    labels = _DATATYPES[_class_array(model.classes).dtype.kind]
+    labels = _DATATYPES[_class_array(model).dtype.kind]
     return [
         {
             "name": name,
@@ -62,16 +65,17 @@ def tensor_reply(
     outputs, blobs = [], []
     for name, as_bytes in wanted.items():
         if name == "labels":
-            array = _class_array(model.classes)[prediction.codes]
+            array = _class_array(model)[prediction.codes]
         else:
             array = getattr(prediction, name)
         datatype = _DATATYPES[array.dtype.kind]
         output: dict[str, object] = {"name": name, "datatype": datatype, "shape": array.shape}
         if as_bytes:
             blobs.append(_pack(array))
-            outputs.append(output | {"parameters": {"binary_data_size": len(blobs[-1])}})
+            output["parameters"] = {"binary_data_size": len(blobs[-1])}
         else:
-            outputs.append(output | {"data": long_array(array.ravel())})
+            output["data"] = long_array(array.ravel())
+        outputs.append(output)
     if not blobs:
         return json_reply(fields | {"outputs": outputs})
     text = to_json(fields | {"outputs": outputs})
@@ -83,7 +87,13 @@ def _output_names(model: Model) -> list[str]:
     return ["labels", "scores", "probabilities"] if model.calibration else ["labels", "scores"]
 
 
-def _class_array(classes: tuple[Label, ...]) -> NDArray[Any]:
+def _class_array(model: Model) -> NDArray[Any]:
+    if (classes := _class_arrays.get(model)) is None:
+        classes = _class_arrays[model] = _as_array(model.classes)
+    return classes
+
+
+def _as_array(classes: tuple[Label, ...]) -> NDArray[Any]:
     """Numbers that neither INT64 nor FP64 holds exactly become text."""
     if isinstance(classes[0], bool):
         return np.array(classes)
