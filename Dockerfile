@@ -28,7 +28,6 @@ ENV PATH=/opt/separatrix/bin:$PATH \
     OPENBLAS_NUM_THREADS=1 \
     SEPARATRIX_PORTABLE_CODE=true \
     SEPARATRIX_HOST=0.0.0.0 \
-    SEPARATRIX_PORT=8000 \
     SEPARATRIX_DATABASE_URL=sqlite:////data/models.db
 USER 10001:0
 # Where /tmp is read-only, Python and SQLite put their temporary files in the working folder.
@@ -36,7 +35,7 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10s \
-    CMD ["python", "-S", "-c", "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.environ['SEPARATRIX_PORT'])); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
+    CMD ["python", "-S", "-c", "import http.client as h, os; ports = [os.getenv('SEPARATRIX_PORT', ''), os.getenv('PORT', ''), '8000']; c = h.HTTPConnection('127.0.0.1', int(next(filter(str.isdecimal, ports)))); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
 # Only the server gets a stop signal. It drains, and then stops its own workers.
 ENTRYPOINT ["dumb-init", "--single-child", "--"]
 CMD ["separatrix", "serve"]

@@ -27,6 +27,7 @@ services:
   api:
     <<: *separatrix
     deploy: { replicas: 2 }
+    stop_grace_period: 15s
     environment:
       SEPARATRIX_API_KEYS: ${SEPARATRIX_API_KEYS:?Set it to one or more keys, separated by commas}
       SEPARATRIX_DATABASE_URL: postgresql://separatrix@database/separatrix
@@ -46,8 +47,8 @@ services:
   worker:
     <<: *separatrix
     deploy: { replicas: 2 }
-    # One task at a time, since a fit spreads over the container's cores by itself.
-    command: [dask, worker, "tcp://scheduler:8786", --nthreads, "1", --no-dashboard]
+    # With no --nthreads, a worker has all of its container's cores and memory.
+    command: [dask, worker, "tcp://scheduler:8786", --no-dashboard]
     healthcheck: { disable: true }
     networks: [back]
     depends_on: [scheduler]

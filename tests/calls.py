@@ -86,10 +86,10 @@ def model_ids(client):
 
 
 @contextmanager
-def sent(server, method, path, body=None):
+def sent(server, method, path, body=None, headers=None):
     """A request that is under way. Its client leaves at the end of the block."""
     with closing(HTTPConnection("127.0.0.1", server.port, timeout=PATIENCE)) as connection:
-        connection.request(method, path, body and json.dumps(body), JSON)
+        connection.request(method, path, body and json.dumps(body), JSON | (headers or {}))
         yield connection
 
 

@@ -11,7 +11,7 @@ from uuid import uuid4
 import psutil
 from sqlalchemy import NullPool, create_engine
 
-from tests.servers import free_port, missing
+from tests.servers import find_program, free_port, listening, missing
 
 
 def _programs():
@@ -64,10 +64,23 @@ class Postgres:
                     thaw.callback(child.resume)
             yield
 
-    def new_database(self):
+    def new_database(self, options=""):
         server, name = f"postgresql://test@127.0.0.1:{self._port}", f"test_{uuid4().hex}"
-        execute(f"{server}/postgres", f"CREATE DATABASE {name}")
+        execute(f"{server}/postgres", f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
+
+    @contextmanager
+    def pooled(self, url):
+        """The URL of that database behind PgBouncer, in transaction mode."""
+        program, port = find_program("pgbouncer"), free_port()
+        settings = Path(self._folder, "pgbouncer.ini")
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._port} user=test\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
+        )
+        with listening([program, "--quiet", settings], port, user=self._user):
+            yield url.replace(f":{self._port}/", f":{port}/")
 
     def _run(self, program, *arguments):
         command = [self._programs / program, "--pgdata=data", *arguments]

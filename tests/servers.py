@@ -1,11 +1,12 @@
 """A real `separatrix serve`, in a process of its own, on a free port of this machine."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -21,6 +22,28 @@ def missing(reason):
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def find_program(name):
+    path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
+    return shutil.which(name, path=path) or missing(f"{name} is not installed")
+
+
+@contextmanager
+def listening(command, port, **options):
+    """Run another program's server, from when it listens on that port of this machine."""
+
+    def listens():
+        assert process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(command, **options) as process:
+        try:
+            wait_until(listens)
+            yield
+        finally:
+            process.terminate()
 
 
 def free_port():
@@ -57,6 +80,7 @@ class Server:
         self.client = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
         self.process = None
         self._log = self.folder / f"server-{self.port}.log"
+        self.output = self._log.with_suffix(".out")
 
     def __enter__(self):
         return self.launch().wait()
@@ -69,8 +93,9 @@ class Server:
         return self._log.read_text()
 
     def launch(self):
-        with self._log.open("a") as log:
-            self.process = subprocess.Popen(self.command, env=self.environment, stderr=log)
+        with self._log.open("a") as log, self.output.open("a") as output:
+            options = {"env": self.environment, "stdout": output, "stderr": log}
+            self.process = subprocess.Popen(self.command, **options)
         return self
 
     def wait(self, path="/readyz"):

@@ -52,6 +52,7 @@ def test_what_is_left_after_exit(tmp_path, arguments, ending, kept):
     with server:
         train(server.client)
         assert not server.descendants()
+        assert f"Open {server.url} " in server.output.read_text()
         server.process.send_signal(ending)
         assert server.process.wait(PATIENCE) == 0
     files = list(home.rglob("models.db*"))
@@ -86,9 +87,40 @@ def test_workers_share_models_deletes_and_metrics(start_server):
 
 
 def test_a_variable_that_is_nearly_a_setting_is_noticed(monkeypatch):
-    for name in ("API_KEY", "DATA", "PORT"):
+    for name in ("API_KEY", "DATA", "PORT", "SERVICE_HOST", "PORT_80_TCP", "DASK_SCHEDULER_PORT"):
         monkeypatch.setenv(f"SEPARATRIX_{name}", "1")
     assert misspelt_variables() == {"SEPARATRIX_API_KEY": "SEPARATRIX_API_KEYS"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "port"),
+    [
+        ({"SEPARATRIX_PORT": "tcp://10.0.0.1:80"}, 8000),
+        ({"SEPARATRIX_PORT": "tcp://10.0.0.1:80", "PORT": "81"}, 81),
+        ({"SEPARATRIX_PORT": "82", "PORT": "81"}, 82),
+        ({"SEPARATRIX_PORT": "", "PORT": "81"}, 81),
+        ({"SEPARATRIX_PORT": "", "PORT": "http"}, 8000),
+    ],
+)
+def test_the_port_is_ours_or_else_the_platform_s(variables, port, monkeypatch):
+    monkeypatch.delenv("PORT", raising=False)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert Settings().port == port
+
+
+def test_a_server_that_others_can_reach_lingers_by_default(monkeypatch):
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+    assert Settings().linger_seconds == 0 < Settings(host="0.0.0.0", api_keys="a").linger_seconds
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "10.0.0.1")
+    assert Settings().linger_seconds > 0
+
+
+def test_at_the_level_of_errors_nothing_less_is_logged(start_server):
+    server = start_server(log_level="error", api_key="misspelt")
+    train(server.client)
+    assert server.stop() == 0
+    assert server.log == ""
 
 
 def test_every_setting_is_documented():

@@ -16,7 +16,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from separatrix import logs
-from separatrix.errors import SeparatrixError, StorageMisconfigured, StorageUnavailable
+from separatrix.errors import SeparatrixError
 from separatrix.settings import Settings, misspelt_variables
 
 
@@ -128,25 +128,19 @@ def load_app() -> object:
 
 def _prepare(settings: Settings, cleanup: ExitStack) -> None:
     """Make the folders that all workers share, and say now what would keep them from starting."""
-    from separatrix.storage.database import Database
-    from separatrix.storage.location import database_url, is_in_memory
+    from separatrix.storage.database import Database, is_in_memory
 
     def scratch() -> str:
         return cleanup.enter_context(tempfile.TemporaryDirectory(prefix="separatrix-"))
 
     if settings.workers > 1:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch()
-    if settings.ephemeral or is_in_memory(database_url(settings.database_url)):
+    if settings.ephemeral or is_in_memory(settings.database_url):
         url = f"sqlite:///{Path(scratch(), 'models.db')}"
         os.environ.update(_variables(database_url=url, ephemeral=True))
         return
     with closing(Database(settings.database_url)) as database:
-        try:
-            database.check()
-        except StorageMisconfigured:
-            raise
-        except StorageUnavailable:
-            pass  # one that is away may come back, and until then /readyz says so
+        database.check_at_start()
 
 
 def _transfer() -> None:
@@ -157,11 +151,13 @@ def _transfer() -> None:
     def ask(prompt: str) -> str:
         return (getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline()).strip()
 
-    database = Database(_read_settings().database_url)
+    settings = _read_settings()
     old, new = ask("Old key (empty for models made with no key): "), ask("New key: ")
     if not new:
         sys.exit("separatrix: The new key is empty. Give the old key, then the new, a line each.")
-    print(f"Models transferred: {transfer(database, owner_of(old), owner_of(new))}")
+    with closing(Database(settings.database_url)) as database:
+        database.check_at_start()
+        print(f"Models transferred: {transfer(database, owner_of(old), owner_of(new))}")
 
 
 def _openapi() -> None:

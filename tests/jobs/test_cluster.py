@@ -9,6 +9,7 @@ from tests.calls import (
     ENDLESS,
     XOR,
     finished,
+    job_when,
     model_ids,
     noisy,
     refusal,
@@ -36,7 +37,7 @@ class Cluster:
         from distributed import Client
 
         self._spawn("scheduler", "--port", self._port)
-        self.workers = {name: self._spawn_worker(name) for name in ("first", "second")}
+        self.workers = {name: self.spawn_worker(name) for name in ("first", "second")}
         self.client = self._cleanup.enter_context(Client(self.address, timeout=PATIENCE))
         self.client.wait_for_workers(2, timeout=PATIENCE)
 
@@ -49,7 +50,7 @@ class Cluster:
 
         return dict(self.client.run(running).values())
 
-    def _spawn_worker(self, name):
+    def spawn_worker(self, name):
         return self._spawn("worker", self.address, "--no-nanny", "--nthreads", 1, "--name", name)
 
     def _spawn(self, role, *arguments):
@@ -69,7 +70,7 @@ def deployment(tmp_path_factory, postgres):
     with ExitStack() as cleanup:
         cluster = Cluster(folder, cleanup)
         settings = {"database_url": postgres.new_database(), "dask_scheduler": cluster.address}
-        with Server(folder, quick_fit_seconds=0, **settings) as server:
+        with Server(folder, quick_fit_seconds=0, max_job_attempts=2, **settings) as server:
             early = submit(server.client, XOR), server.client.post("/v1/models", json=XOR)
             cluster.start()
             yield server.client, cluster, early
@@ -118,3 +119,27 @@ def test_a_search_spreads_and_outlives_the_worker_that_led_it(deployment, server
     assert model_ids(client) == [job["model_id"], *before]
     searched = client.get(f"/v1/models/{job['model_id']}").json()["search"]
     assert searched == train(server.client, SEARCH)["search"]
+
+
+def test_each_death_is_an_attempt_and_with_no_workers_a_job_is_queued(deployment):
+    client, cluster, _ = deployment
+    cluster.workers |= {name: cluster.spawn_worker(name) for name in ("third", "fourth")}
+    cluster.client.wait_for_workers(3, timeout=PATIENCE)
+
+    def kill_the_worker_of(attempt):
+        job_when(client, location, lambda job: job["attempts"] == attempt and job["progress"])
+        [name] = [name for name, tasks in cluster.at_work().items() if "fit" in tasks]
+        cluster.workers[name].kill()
+
+    location = submit(client, ENDLESS)
+    kill_the_worker_of(attempt=1)
+    kill_the_worker_of(attempt=2)
+    job = finished(client, location)
+    assert (job["attempts"], job["error"]["code"]) == (2, "worker_lost")
+
+    location = submit(client, ENDLESS)
+    kill_the_worker_of(attempt=1)
+    job_when(client, location, lambda job: job["status"] == "queued")
+    refusal(client.post("/v1/models", json=XOR), 503, "cluster_unavailable")
+    assert client.get(location).json()["status"] == "queued"
+    client.post(f"{location}/cancel")

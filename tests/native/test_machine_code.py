@@ -1,4 +1,5 @@
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 import separatrix
 from separatrix.native.machine_code import portable_target
+from tests.servers import find_program
 
 HEADER = "from separatrix.native.compiled import compiled\n"
 INNER = HEADER + "@compiled\ndef inner(x: int):\n    return x + {}\n"
@@ -71,6 +73,24 @@ def test_the_portable_target_is_the_best_that_the_processor_runs():
         assert portable_target("x86_64", dict.fromkeys(features, True)) == f"x86-64-{target}"
     assert portable_target("x86_64", dict.fromkeys(v4, False)) == "x86-64-v2"
     assert portable_target("aarch64", {"neon": True}) == "generic"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it emulates an older x86-64")
+def test_polars_runs_without_avx2_and_uses_it_where_it_can():
+    script = """
+from separatrix.native.machine_code import configure_polars
+configure_polars()
+import polars, sys
+print(polars.read_csv(b"a\\n1\\n2")["a"].sum(), "_polars_runtime_compat" in sys.modules)
+"""
+    variables = {name: value for name, value in os.environ.items() if "POLARS" not in name}
+
+    def run_on(*emulator):
+        command = [*emulator, sys.executable, "-c", script]
+        return subprocess.check_output(command, env=variables, text=True).split()
+
+    assert run_on(find_program("qemu-x86_64"), "-cpu", "Nehalem") == ["3", "True"]
+    assert run_on() == ["3", str(" avx2 " not in Path("/proc/cpuinfo").read_text())]
 
 
 def test_starting_loads_all_compiled_code_so_that_no_request_waits_for_the_compiler():

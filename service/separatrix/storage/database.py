@@ -1,113 +1,140 @@
-"""Transactions, and what their failures mean to a caller."""
+"""Where the database is, its transactions, and what their failures mean to a caller."""
 
-import logging
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from sqlalchemy import URL, Connection, Engine, exc, select
+from platformdirs import user_data_path
+from sqlalchemy import URL, Connection, exc, make_url, select
 
-from separatrix.errors import CannotStart, StorageFull, StorageUnavailable
-from separatrix.storage import sqlite
-from separatrix.storage.location import database_url
+from separatrix import logs
+from separatrix.errors import CannotStart, StorageFull, StorageMisconfigured, StorageUnavailable
+from separatrix.storage.sqlite import SqliteFile
 from separatrix.storage.tables import probes
 from separatrix.storage.upgrade import upgrade
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from separatrix.storage.postgresql import PostgresqlServer
 
-_POSTGRESQL_DISK_FULL = "53100"
-_LARGE_WRITE = 512 * 2**10
-# A commit empties a log of this length itself. After a large one, `_checkpoint` does so later.
-_LOG_PAGES, _LOG_PAGES_IF_LARGE = 1000, 16_000
 _SMALLEST_PROBE, _LARGEST_PROBE = 64 * 2**10, 8 * 2**20
+
+# Failures that waiting won't cure: a missing right, a table that isn't ours, damage.
+_LASTING_SQLITE_CODES = {
+    getattr(sqlite3, f"SQLITE_{name}")
+    for name in ("ERROR", "PERM", "READONLY", "CORRUPT", "NOTADB")
+}
+_LASTING_SQLSTATES = ("28", "3F", "42", "XX001", "XX002")
+_REFUSED_LOGIN = re.compile(  # libpq gives these no SQLSTATE
+    r"authentication failed|no password supplied|pg_hba\.conf|permission denied for database"
+    r'|not permitted to log in|role ".*" does not exist'
+)
+_DISK_FULL_SQLSTATE = "53100"
 
 
 class Database:
     """Every method blocks, and may be called from any thread."""
 
     def __init__(self, setting: str | None, *, durable: bool = True) -> None:
-        url = database_url(setting)
-        self._is_sqlite = url.get_backend_name() == "sqlite"
-        self._engine = sqlite.open_engine(url, durable) if self._is_sqlite else _postgresql(url)
-        # SQLite's own waiting is by sleeps of up to 100 ms; a lock hands over at once.
-        self._writer: AbstractContextManager[object] = (
-            threading.Lock() if self._is_sqlite else nullcontext()
-        )
+        url = _url(setting)
+        is_sqlite = url.get_backend_name() == "sqlite"
+        self._backend = SqliteFile(url, durable) if is_sqlite else _postgresql(url)
         self._upgrading = threading.Lock()
         self._upgraded = False
-        self._tidier = ThreadPoolExecutor(1, "checkpoint")
         self._failed_write: int | None = None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with _translated():
             self._upgrade_once()
-            with self._engine.connect() as connection:
+            with self._backend.engine.connect() as connection:
                 yield connection
 
     @contextmanager
-    def write(self, size: int = 0) -> Iterator[Connection]:
-        """A transaction of about `size` bytes, which is on disk when the block ends."""
+    def write(self, size: int = 0, *, erases: bool = False) -> Iterator[Connection]:
+        """A transaction that adds about `size` bytes, and is on disk when the block ends.
+
+        With `erases`, it deletes users' data. SQLite then takes it even on a full disk, and keeps
+        no trace of that data.
+        """
+        after_failure = self._failed_write is not None
         try:
             with _translated():
                 self._upgrade_once()
-                with self._transaction(size) as connection:
+                with self._backend.transaction(size, erases, after_failure) as connection:
                     yield connection
         except StorageUnavailable:
             self._failed_write = max(size, self._failed_write or 0)
             raise
-        if self._is_sqlite and size > _LARGE_WRITE:
-            self._tidier.submit(self._checkpoint)
 
     def check(self) -> None:
         """Raise unless it can be read and, after a failed write, has room for one like it."""
         with self.read() as connection:
             connection.execute(select(probes).limit(1))
         if self._failed_write is not None:
-            content = os.urandom(min(_SMALLEST_PROBE + 2 * self._failed_write, _LARGEST_PROBE))
-            for statement in (probes.insert().values(content=content), probes.delete()):
-                with self.write() as connection:
-                    connection.execute(statement)
+            size = min(self._failed_write, _LARGEST_PROBE)
+            with self.write(max(size, 1)) as connection:
+                connection.execute(probes.insert(), {"content": os.urandom(_SMALLEST_PROBE + size)})
             self._failed_write = None
+            with self.write(erases=True) as connection:
+                connection.execute(probes.delete())
+
+    def check_at_start(self) -> None:
+        """Refuse a database that can't serve. One that is away may come back."""
+        try:
+            self.check()
+        except StorageMisconfigured as error:
+            raise CannotStart(
+                f"The database can't be used: {_reason(error.__cause__)}. Put that right, or name "
+                "another database in SEPARATRIX_DATABASE_URL."
+            ) from error
+        except StorageUnavailable:
+            pass
 
     def close(self) -> None:
-        self._tidier.shutdown()
-        self._engine.dispose()
-
-    @contextmanager
-    def _transaction(self, size: int = 0) -> Iterator[Connection]:
-        with self._writer, self._engine.begin() as connection:
-            if self._is_sqlite:
-                pages = _LOG_PAGES_IF_LARGE if size > _LARGE_WRITE else _LOG_PAGES
-                connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {pages}")
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-
-    def _checkpoint(self) -> None:
-        """Empty SQLite's log now, or a later commit would do it while its client waits."""
-        with self.read() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+        self._backend.close()
 
     def _upgrade_once(self) -> None:
-        """On first contact, so that a server can start before its database does."""
+        """Upgrade on first contact, so that a server can start before its database does."""
         with self._upgrading:
             if not self._upgraded:
-                with self._transaction() as connection:
+                # As if it erased: a server may have died between a delete and its erasure.
+                with self._backend.transaction(0, True, False) as connection:
                     upgrade(connection)
                 self._upgraded = True
 
 
-def _postgresql(url: URL) -> Engine:
+def is_in_memory(setting: str | None) -> bool:
+    url = _url(setting)
+    return url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:")
+
+
+def _url(setting: str | None) -> URL:
+    if setting is None:
+        return URL.create("sqlite", database=str(user_data_path("separatrix") / "models.db"))
     try:
-        from separatrix.storage.postgresql import open_engine
+        url = make_url(setting)
+    except (exc.ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("sqlite", "postgresql", "postgres"):
+        raise CannotStart(
+            "SEPARATRIX_DATABASE_URL must look like sqlite:////path/to/models.db or "
+            "postgresql://user:password@host/database."
+        )
+    return url if url.get_backend_name() == "sqlite" else url.set(drivername="postgresql+psycopg")
+
+
+def _postgresql(url: URL) -> "PostgresqlServer":
+    try:
+        from separatrix.storage.postgresql import PostgresqlServer
     except ImportError as error:
         raise CannotStart(
             "The PostgreSQL driver is missing. Install Separatrix with its `postgres` extra."
         ) from error
-    return open_engine(url)
+    return PostgresqlServer(url)
 
 
 @contextmanager
@@ -116,23 +143,30 @@ def _translated() -> Iterator[None]:
         yield
     except exc.IntegrityError:
         raise
-    except (exc.DBAPIError, exc.TimeoutError) as error:
+    except (exc.DBAPIError, exc.TimeoutError, sqlite3.Error) as error:
         cause = getattr(error, "orig", error)
-        # Later lines of a driver's message may quote a row.
-        log.warning("The database failed: %s", str(cause).partition("\n")[0])
-        if _is_disk_full(cause):
-            raise StorageFull(
-                "The database's disk is full, so nothing was changed. Free some space on it, and "
-                "try again."
-            ) from error
-        raise StorageUnavailable(
-            "The database can't be reached or written to; the server's log says why. Try again "
-            "shortly."
-        ) from error
+        logs.write("warning", f"The database failed: {_reason(cause)}")
+        raise _meaning(cause) from cause
 
 
-def _is_disk_full(error: BaseException) -> bool:
-    return (
-        getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
-        or getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+def _reason(error: BaseException | None) -> str:
+    return str(error).partition("\n")[0]  # later lines of a driver's message may quote a row
+
+
+def _meaning(error: BaseException) -> StorageUnavailable:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    state = getattr(error, "sqlstate", None) or ""
+    if code == sqlite3.SQLITE_FULL or state == _DISK_FULL_SQLSTATE:
+        return StorageFull(
+            "The database's disk is full, so nothing was changed. Delete some models or free some "
+            "space on it, and try again."
+        )
+    is_lasting = code in _LASTING_SQLITE_CODES or state.startswith(_LASTING_SQLSTATES)
+    if is_lasting or _REFUSED_LOGIN.search(str(error)):
+        return StorageMisconfigured(
+            "The database refuses the server or is damaged, and trying again won't help. The "
+            "server's log says why."
+        )
+    return StorageUnavailable(
+        "The database can't be reached or written to; the server's log says why. Try again shortly."
     )

@@ -1,16 +1,22 @@
-"""Connections to PostgreSQL that give up on a server that has stopped answering."""
+"""A PostgreSQL database, which is given up on when it stops answering."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event
 
-_CONNECT_SECONDS = 3
 _ANSWER_SECONDS = 10
+_OPTIONS = {
+    "connect_timeout": 3,
+    "client_encoding": "utf8",  # a SQL_ASCII database would give bytes for text
+    "prepare_threshold": None,  # behind PgBouncer, each transaction may get another session
+}
 
 
-class _Impatient(psycopg.Connection[Any]):
-    """TCP's own timeouts miss a server that is frozen, or a proxy with nothing behind it."""
+class _TimedConnection(psycopg.Connection[Any]):
+    """Times each answer. TCP misses a server that is frozen, or a proxy with nothing behind it."""
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         try:
@@ -20,11 +26,19 @@ class _Impatient(psycopg.Connection[Any]):
             raise psycopg.OperationalError(f"no answer in {_ANSWER_SECONDS} seconds") from error
 
 
-def open_engine(url: URL) -> Engine:
-    engine = create_engine(url, pool_pre_ping=True, pool_timeout=10, hide_parameters=True)
+class PostgresqlServer:
+    def __init__(self, url: URL) -> None:
+        self.engine = create_engine(url, pool_pre_ping=True, pool_timeout=10, hide_parameters=True)
+        event.listen(self.engine, "do_connect", _connect)
 
-    @event.listens_for(engine, "do_connect")
-    def connect(_dialect: object, _record: object, arguments: Any, options: Any) -> _Impatient:
-        return _Impatient.connect(*arguments, **{"connect_timeout": _CONNECT_SECONDS} | options)
+    @contextmanager
+    def transaction(self, _size: int, _erases: bool, _after_failure: bool) -> Iterator[Connection]:
+        with self.engine.begin() as connection:
+            yield connection
 
-    return engine
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _connect(_dialect: object, _record: object, arguments: Any, options: Any) -> _TimedConnection:
+    return _TimedConnection.connect(*arguments, **_OPTIONS | options)

@@ -1,10 +1,12 @@
 """Bring a database's schema up to date."""
 
+from itertools import product, starmap
 from pathlib import Path
 
 from sqlalchemy import Connection, column, func, inspect, select, table
 
 from separatrix.errors import CannotStart
+from separatrix.storage.tables import metadata
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _ADVISORY_LOCK = 0x5E9A7A
@@ -24,6 +26,19 @@ def upgrade(connection: Connection) -> None:
         )
     if current != known[-1]:
         migrate(connection)
+    if connection.dialect.name == "postgresql":
+        _check_rights(connection)
+
+
+def _check_rights(connection: Connection) -> None:
+    needed = list(product(metadata.tables, ["SELECT", "INSERT", "UPDATE", "DELETE"]))
+    granted = connection.execute(select(*starmap(func.has_table_privilege, needed))).one()
+    for (name, right), is_granted in zip(needed, granted, strict=True):
+        if not is_granted:
+            raise CannotStart(
+                f"The database's user lacks the right to {right} in the table {name}. Grant it, or "
+                "name another user in SEPARATRIX_DATABASE_URL."
+            )
 
 
 def _revision(connection: Connection) -> str | None:
