@@ -153,7 +153,7 @@ class Work:
         self.__dict__.pop("limits", None)  # these cycles would keep a body until a collection
         if self._watcher:
             self._watcher.cancel()
-        if self._budgets:
+        if self._budgets or self._running:
             self._after_thread(self.release)
 
     def draw_on(self, budget: Budget) -> Budget:

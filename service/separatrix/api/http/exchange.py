@@ -47,7 +47,8 @@ class Exchange:
         """The next piece of the body. It takes room as it arrives, so a trickle holds little."""
         if self._is_arriving:
             self._refuse_if_over(self._declared)
-        if self._is_arriving and max(self._declared, self._received) > SMALL_BYTES:
+        # Most bodies come whole with their headers, and are spared the timer.
+        if self._is_arriving and (self._received or not 0 < self._declared <= SMALL_BYTES):
             message = await self._unless_stalled(self._receive, self.work.resources.bodies)
         else:
             message = await self._receive()
@@ -98,9 +99,9 @@ class Exchange:
     async def _send_in_pieces(self, content: bytes) -> None:
         """Given a whole reply, uvicorn would keep it for as long as the client liked."""
         work, replies = self.work, self.work.resources.replies
-        if not replies.held_by(work):
-            # A reply that is streamed keeps the arrays that it is written from.
-            size = max(len(content), 8 * work.resources.cells.held_by(work), 1)
+        # A reply that is streamed keeps the arrays that it is written from.
+        size = max(len(content), 8 * work.resources.cells.held_by(work))
+        if size > max(SMALL_BYTES, replies.held_by(work)):
             work.release()
             work.draw_on(replies).overdraw(work, size)
         try:
@@ -117,8 +118,8 @@ class Exchange:
         resources = self.work.resources
         while not resources.closed:
             seconds = resources.wait_seconds
-            if monotonic() - self._moved_at > _STALL_SECONDS_IF_SHORT and budget.is_short:
-                seconds = _STALL_SECONDS_IF_SHORT
+            if budget.held_by(self.work) and budget.is_short:
+                seconds = min(seconds, _STALL_SECONDS_IF_SHORT)
             if monotonic() - self._moved_at > seconds:
                 raise UploadStalled(
                     f"Under {_STEP_BYTES:,} bytes of the body arrived in {seconds:g} seconds. "
