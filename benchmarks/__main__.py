@@ -11,6 +11,7 @@ NAMES = (
     "wide",
     "pairs",
     "uploads",
+    "long_fits",
     "cliffs",
     "search",
     "quality",

@@ -83,7 +83,11 @@ class Server:
         self.output = self._log.with_suffix(".out")
 
     def __enter__(self):
-        return self.launch().wait()
+        try:
+            return self.launch().wait()
+        except BaseException:
+            self.close()
+            raise
 
     def __exit__(self, *_):
         self.close()

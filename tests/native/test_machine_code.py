@@ -83,7 +83,8 @@ configure_polars()
 import polars, sys
 print(polars.read_csv(b"a\\n1\\n2")["a"].sum(), "_polars_runtime_compat" in sys.modules)
 """
-    variables = {name: value for name, value in os.environ.items() if "POLARS" not in name}
+    pinning = ("POLARS_", "OPENBLAS_")  # these may name this machine's processor
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(pinning)}
 
     def run_on(*emulator):
         command = [*emulator, sys.executable, "-c", script]

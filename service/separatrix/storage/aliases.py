@@ -129,7 +129,7 @@ class AliasTable:
 
     def delete(self, owner: str, name: str) -> None:
         """Its history and its tokens go with it."""
-        with self._database.write() as connection:
+        with self._database.write(erases=True) as connection:
             lock_aliases(connection, owner)
             alias = _existing(connection, owner, name)
             connection.execute(aliases.delete().where(aliases.c.id == alias.id))

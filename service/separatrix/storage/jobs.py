@@ -4,15 +4,19 @@ A server runs a job under a lease that it keeps renewing. If the lease ends, any
 the job again. Only the current lease can finish a job, so a job stores one model at most.
 """
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
+from zlib import crc32
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Row, cast, extract, func, select
 
+from separatrix import logs
 from separatrix.core.model import Model
 from separatrix.documents.packed import pack
-from separatrix.errors import JobFinished, JobUnfinished, NotFound, SeparatrixError
+from separatrix.errors import InternalError, JobFinished, JobUnfinished, NotFound, SeparatrixError
+from separatrix.readers.media import Content
 from separatrix.readers.reading import Body
 from separatrix.storage.database import Database
 from separatrix.storage.models import Destination, insert_model
@@ -81,19 +85,23 @@ class JobTable:
 
     def _add(self, request: TrainingRequest, destination: Destination, **values: object) -> JobRow:
         body = request.body
-        sent = {"content_type": body.content_type, "filename": body.filename}
+        sent = {
+            "content_type": body.content_type,
+            "filename": body.filename,
+            "query": request.query,
+        }
+        checksum = _checksum(sent, body.content)
         with self._database.write(len(body.content)) as connection:
-            job_id = _insert(connection, destination, request=sent | {"query": request.query})
+            job_id = _insert(connection, destination, request=sent, checksum=checksum, **values)
             write_pieces(connection, job_bodies, job_id, body.content)
-            if values:  # last, so that a lease doesn't run out while a large body is written
-                connection.execute(jobs.update().where(jobs.c.id == job_id).values(**values))
             return _read(connection, destination.owner, job_id)
 
     def record(self, result: Result, destination: Destination) -> JobRow:
         """Store a job that was over before it could be queued."""
-        with self._database.write() as connection:
+        packed = _packed(result)
+        with self._database.write(len(packed)) as connection:
             job_id = _insert(connection, destination, attempts=1)
-            _finish(connection, jobs.c.id == job_id, result)
+            _finish(connection, jobs.c.id == job_id, result, packed)
             return _read(connection, destination.owner, job_id)
 
     def get(self, owner: str, job_id: str) -> JobRow:
@@ -107,7 +115,7 @@ class JobTable:
 
     def cancel(self, owner: str, job_id: str) -> JobRow:
         is_open = (jobs.c.id == job_id) & (jobs.c.owner == owner) & jobs.c.status.in_(UNFINISHED)
-        with self._database.write() as connection:
+        with self._database.write(erases=True) as connection:
             _close(connection, is_open, "cancelled")
             job = _read(connection, owner, job_id)
         if job.status != "cancelled":
@@ -116,7 +124,7 @@ class JobTable:
 
     def delete(self, owner: str, job_id: str) -> None:
         """Forget a job that has ended. Its model stays."""
-        with self._database.write() as connection:
+        with self._database.write(erases=True) as connection:
             if (status := _read(connection, owner, job_id).status) in UNFINISHED:
                 raise JobUnfinished(f"The job is still {status}. Cancel it, or wait until it ends.")
             connection.execute(jobs.delete().where(jobs.c.id == job_id))
@@ -146,9 +154,15 @@ class JobTable:
     def request(self, claim: Claim) -> TrainingRequest:
         with self._database.read() as connection:
             content = read_pieces(connection, job_bodies, claim.job_id)
-            sent = connection.scalar(select(jobs.c.request).where(claim.is_held))
-        if sent is None:
+            row = connection.execute(
+                select(*jobs.c["request", "checksum"]).where(claim.is_held)
+            ).first()
+        if row is None:
             raise JobFinished("The job was cancelled, or claimed by another server.")
+        sent, checksum = row
+        if checksum not in (_checksum(sent, content), None):
+            logs.write("error", "A stored job is damaged. Check the database's disk.")
+            raise InternalError("The job's stored request is damaged. Send it again.")
         return TrainingRequest(Body(content, sent["content_type"], sent["filename"]), sent["query"])
 
     def renew(self, claim: Claim, progress: float) -> bool:
@@ -161,14 +175,23 @@ class JobTable:
         self._update(claim, status="queued", progress=0, attempts=attempts, lease=None)
 
     def finish(self, claim: Claim, result: Result) -> None:
-        with self._database.write() as connection:
+        packed = _packed(result)
+        with self._database.write(len(packed), erases=True) as connection:
             connection.execute(jobs.update().where(claim.is_held).values(attempts=claim.attempt))
-            _finish(connection, claim.is_held, result)
+            _finish(connection, claim.is_held, result, packed)
 
     def _update(self, claim: Claim, **values: object) -> bool:
         statement = jobs.update().where(claim.is_held).values(**values)
         with self._database.write() as connection:
             return connection.execute(statement).rowcount == 1
+
+
+def _checksum(sent: object, content: Content) -> int:
+    return crc32(content, crc32(json.dumps(sent).encode()))
+
+
+def _packed(result: Result) -> memoryview:
+    return memoryview(b"") if isinstance(result, SeparatrixError) else pack(result)
 
 
 def _leased(lease: str) -> dict[str, object]:
@@ -177,15 +200,9 @@ def _leased(lease: str) -> dict[str, object]:
 
 def _insert(connection: Connection, destination: Destination, **values: object) -> str:
     job_id = new_id()
-    row = {
-        "id": job_id,
-        "owner": destination.owner,
-        "alias": destination.alias,
-        "created_at": now(),
-    }
-    connection.execute(
-        jobs.insert(), row | {"status": "queued", "progress": 0, "attempts": 0} | values
-    )
+    row = {"id": job_id, "owner": destination.owner, "alias": destination.alias}
+    fresh = {"created_at": now(), "status": "queued", "progress": 0, "attempts": 0}
+    connection.execute(jobs.insert().values(row | fresh | values))
     if destination.idempotency_key:
         destination.idempotency_key.write(connection, job_id=job_id)
     return job_id
@@ -199,12 +216,14 @@ def _read(connection: Connection, owner: str, job_id: str) -> JobRow:
     return JobRow(*row)
 
 
-def _finish(connection: Connection, which: ColumnElement[bool], result: Result) -> None:
+def _finish(
+    connection: Connection, which: ColumnElement[bool], result: Result, packed: memoryview
+) -> None:
     if isinstance(result, SeparatrixError):
         error = {"code": result.code, "detail": result.detail, **result.facts}
         _close(connection, which, "failed", error=error)
     elif job := _close(connection, which, "succeeded", progress=1):
-        stored = insert_model(connection, Destination(job.owner, job.alias), result, pack(result))
+        stored = insert_model(connection, Destination(job.owner, job.alias), result, packed)
         connection.execute(jobs.update().where(jobs.c.id == job.id).values(model_id=stored.id))
 
 

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
+from zlib import crc32
 
 from sqlalchemy import Connection, bindparam, select
 from typing_extensions import TypedDict
 
+from separatrix import logs
 from separatrix.core.dataset import Label
 from separatrix.core.model import Model
 from separatrix.core.reports import Training
 from separatrix.core.spec import Spec
 from separatrix.documents.packed import pack, unpack
+from separatrix.errors import InvalidDocument
 from separatrix.readers.media import Content
 from separatrix.serialising import to_json
 from separatrix.storage.aliases import find_model_id, no_such_model, point_alias, refuse_if_in_use
@@ -22,8 +25,9 @@ from separatrix.storage.pieces import read_pieces, write_pieces
 from separatrix.storage.tables import models, new_id, now, packed_models, timestamp
 
 _IS_THE_MODEL = (models.c.id == bindparam("id")) & (models.c.owner == bindparam("owner"))
-_CREATED_AT = select(models.c.created_at).where(_IS_THE_MODEL)
+_MODEL_ROW = select(models.c.created_at, models.c.checksum).where(_IS_THE_MODEL)
 _HAS_THE_NAME = models.c.name == bindparam("name")
+_LISTED = ("summary", "summary_checksum")
 _MOST_BYTES_IN_A_PAGE = 4 * 2**20
 
 
@@ -67,6 +71,10 @@ class StoredModel:
     def identity(self) -> Identity:
         return Identity(id=self.id, created_at=timestamp(self.created_at))
 
+    def summary(self) -> bytes:
+        """Write its `ModelSummary` as JSON."""
+        return to_json({**self.identity, **overview(self.model)})
+
 
 def overview(model: Model) -> Overview:
     return Overview(
@@ -84,10 +92,11 @@ def insert_model(
 ) -> StoredModel:
     """Its summary is stored beside it, so that listing unpacks nothing."""
     stored = StoredModel(new_id(), destination.owner, now(), model, _size(model, packed))
-    summary = to_json({**stored.identity, **overview(model)})
+    summary = stored.summary()
     name = None if model.name is None else model.name.encode()
     row = {"id": stored.id, "owner": stored.owner, "created_at": stored.created_at}
-    connection.execute(models.insert(), row | {"summary": summary, "name": name})
+    sums = {"checksum": crc32(packed), "summary_checksum": crc32(summary)}
+    connection.execute(models.insert(), row | {"summary": summary, "name": name} | sums)
     write_pieces(connection, packed_models, stored.id, packed)
     if destination.idempotency_key:
         destination.idempotency_key.write(connection, model_id=stored.id)
@@ -112,21 +121,27 @@ class ModelTable:
 
     def load(self, owner: str, model_id: str) -> StoredModel:
         with self._database.read() as connection:
-            created_at = connection.scalar(_CREATED_AT, {"id": model_id, "owner": owner})
-            if not (created_at and (packed := read_pieces(connection, packed_models, model_id))):
+            row = connection.execute(_MODEL_ROW, {"id": model_id, "owner": owner}).first()
+            if not (row and (packed := read_pieces(connection, packed_models, model_id))):
                 raise no_such_model()
+        if row.checksum not in (crc32(packed), None):
+            logs.write("error", "A stored model is damaged. Check the database's disk.")
+            raise InvalidDocument(
+                f"The stored model {model_id} is damaged: its checksum is wrong. Delete it, and "
+                "import it again from an export or train it again."
+            )
         model = unpack(packed)
-        return StoredModel(model_id, owner, created_at, model, _size(model, packed))
+        return StoredModel(model_id, owner, row.created_at, model, _size(model, packed))
 
     def confirm(self, stored: StoredModel) -> StoredModel:
         """Raise unless its owner still has the model."""
         with self._database.read() as connection:
-            if connection.scalar(_CREATED_AT, {"id": stored.id, "owner": stored.owner}) is None:
+            if connection.scalar(_MODEL_ROW, {"id": stored.id, "owner": stored.owner}) is None:
                 raise no_such_model()
         return stored
 
     def delete(self, owner: str, reference: str) -> None:
-        with self._database.write() as connection:
+        with self._database.write(erases=True) as connection:
             lock_aliases(connection, owner)
             model_id = find_model_id(connection, owner, reference)
             refuse_if_in_use(connection, owner, model_id)
@@ -139,9 +154,12 @@ class ModelTable:
         condition, wanted = (None, None) if name is None else (_HAS_THE_NAME, name.encode())
         with self._database.read() as connection:
             rows, next_cursor = read_page(
-                connection, models, ["summary"], owner, limit, cursor, condition, name=wanted
+                connection, models, _LISTED, owner, limit, cursor, condition, name=wanted
             )
-        summaries: list[bytes] = [row[-1] for row in rows]
+        summaries: list[bytes] = [
+            summary if checksum in (crc32(summary), None) else self.load(owner, model_id).summary()
+            for model_id, _, summary, checksum in rows
+        ]
         for count, size in enumerate(accumulate(map(len, summaries[:-1])), 1):
             if size > _MOST_BYTES_IN_A_PAGE:
                 return summaries[:count], cursor_after(rows[count - 1])

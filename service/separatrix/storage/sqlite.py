@@ -126,6 +126,7 @@ class SqliteFile:
                 if self._empty_log("TRUNCATE"):
                     if self._shrink():
                         continue
+                    self._fill_reserve()
                     return
             if self._closing.wait(_RETRY_SECONDS):
                 return
@@ -163,12 +164,19 @@ class SqliteFile:
 
         if not (fits() or (self._empty_log("TRUNCATE") and fits())):
             raise DiskFull("database or disk is full")
-        if missing:
-            with suppress(OSError), self._reserve.open("wb") as file:
-                if hasattr(os, "posix_fallocate"):
-                    os.posix_fallocate(file.fileno(), 0, self._reserve_bytes)
-                else:
-                    file.write(bytes(self._reserve_bytes))
+        self._fill_reserve()
+
+    def _fill_reserve(self) -> None:
+        """Make the reserve as large as it should be, or as the disk allows."""
+        held = _size(self._reserve)
+        if not self._durable or held >= self._reserve_bytes:
+            return
+        more = min(self._reserve_bytes - held, self._free_bytes() - _LARGE_WRITE)
+        with suppress(OSError), self._reserve.open("ab") as file:
+            if more > 0 and hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(file.fileno(), held, more)
+            elif more > 0:
+                file.write(bytes(more))
 
     def _make_room(self, after_failure: bool) -> None:
         """Let a delete through, even if something else has filled the disk."""

@@ -30,6 +30,9 @@ models = Table(
     Column("created_at", BigInteger, nullable=False),
     Column("summary", LargeBinary, nullable=False),
     Column("name", LargeBinary),  # UTF-8, since PostgreSQL's text can't hold every character
+    # Each is a CRC-32. A replica of 0.1.0 that is still running writes none.
+    Column("checksum", BigInteger),
+    Column("summary_checksum", BigInteger),
     Index("models_by_owner", "owner", "created_at", "id"),
     Index("models_by_name", "owner", "name", "created_at", "id"),
 )
@@ -49,6 +52,7 @@ jobs = Table(
     Column("error", JSON(none_as_null=True)),
     Column("request", JSON(none_as_null=True)),
     Column("alias", String),
+    Column("checksum", BigInteger),  # of the request and then the body
     Index("jobs_by_owner", "owner", "created_at", "id"),
     Index("jobs_by_status", "status", "created_at"),
 )

@@ -74,7 +74,7 @@ class TokenTable:
     def revoke(self, owner: str, token_id: str) -> str:
         """Delete a token, and return its digest."""
         revoked = tokens.delete().where(tokens.c.id == token_id, tokens.c.owner == owner)
-        with self._database.write() as connection:
+        with self._database.write(erases=True) as connection:
             digest: str | None = connection.scalar(revoked.returning(tokens.c.digest))
         if digest is None:
             raise no_such_token()

@@ -56,7 +56,7 @@ class Gate:
         state["headers"], request_id = headers, _request_id(headers)
         logs.request_id.set(request_id.decode())
 
-        prefix = state["prefix"] = self._take_prefix(scope, headers)
+        prefix = self._take_prefix(scope, headers)
         app = await self._admit(scope, headers)
         services = state["services"]
         resources = services.token_resources if state.get("token") else services.resources
@@ -85,6 +85,8 @@ class Gate:
             prefix = sent.decode().rstrip("/")
         if self._root_path and scope["path"].startswith(f"{prefix}/"):
             scope["path"] = scope["path"].removeprefix(prefix)
+        if scope["path"] == "/openapi.json":  # which FastAPI then names as the server's address
+            scope["root_path"] = prefix
         return prefix
 
     async def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> ASGIApp:
