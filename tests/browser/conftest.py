@@ -18,7 +18,8 @@ def browser():
     if not path:
         missing("Chromium is not on the PATH")
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as own:
+    options = {"executable_path": path, "args": ["--disable-background-networking"]}
+    with sync_playwright() as playwright, playwright.chromium.launch(**options) as own:
         yield own
 
 

@@ -1,11 +1,12 @@
 """Points, settings and what follows from them."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.playground import Playground, centre
+from tests.browser.playground import PHONE, Playground, centre
 
 LEFT, RIGHT, ABOVE = (0.3, 0.5), (0.8, 0.5), (0.8, 0.2)
 
@@ -117,11 +118,12 @@ def test_a_late_reply_never_overwrites_a_newer_one(playground):
     expect(page.locator("#regions .region")).to_have_count(2)
 
 
-def test_it_recovers_after_the_server_was_out_of_reach(playground):
+def test_it_recovers_by_itself_after_the_server_was_out_of_reach(playground):
     playground.page.route("**/v1/preview*", lambda route: route.abort())
     expect(playground.press("XOR").problem).to_contain_text("can't be reached")
     playground.page.unroute_all()
-    expect(playground.press("Circles").problem).to_be_empty()
+    expect(playground.figure("Accuracy")).to_contain_text("%")
+    expect(playground.problem).to_be_empty()
 
 
 def test_by_keyboard_alone(playground):
@@ -145,7 +147,7 @@ def test_by_keyboard_alone(playground):
 
 
 def test_on_a_phone(visit, server):
-    page = visit(server.url, viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
+    page = visit(server.url, **PHONE)
     playground = Playground(page).settled()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     expect(playground.figure("Accuracy")).to_be_in_viewport()
@@ -177,3 +179,41 @@ def test_classes_differ_in_shape_as_well_as_colour(playground):
         "marks => marks.map(mark => mark.getAttribute('d'))"
     )
     assert len(set(shapes)) == 3
+
+
+def test_the_eraser_is_put_down_when_nothing_is_left_to_erase(playground):
+    playground.draw(A=[LEFT]).press("Erase points")
+    playground.page.mouse.click(*playground.place(*LEFT))
+    expect(playground.button("Erase points")).to_have_attribute("aria-pressed", "false")
+    expect(playground.points).to_have_count(0)
+    playground.page.mouse.click(*playground.place(*RIGHT))
+    expect(playground.points).to_have_count(1)
+
+
+def test_a_double_click_in_a_dialog_adds_no_point(playground):
+    count = playground.points.count()
+    playground.button("Save model").click()
+    x, y = centre(playground.button("Cancel"))
+    assert playground.plot.bounding_box()["x"] < x < playground.place(1, 0)[0]
+    mouse = playground.page.context.new_cdp_session(playground.page)
+    now = time.time()  # stated times keep it a double click, however slow the machine
+    for step, kind in enumerate(["mousePressed", "mouseReleased"] * 2):
+        click = {"button": "left", "clickCount": 1 + step // 2, "timestamp": now + step / 20}
+        mouse.send("Input.dispatchMouseEvent", {"type": kind, "x": x, "y": y} | click)
+    expect(playground.dialog).to_have_count(0)
+    assert playground.settled().points.count() == count
+
+
+def test_a_margin_is_in_the_units_of_the_plot_whatever_the_scaling(playground):
+    plain = playground.draw(A=[LEFT], B=[RIGHT]).figure("Margin").inner_text()
+    playground.field("Scaling").select_option("Standard")
+    assert playground.settled().figure("Margin").inner_text() == plain
+
+
+def test_a_reload_keeps_the_drawing_even_after_a_link(playground, visit):
+    playground.draw(A=[LEFT], B=[RIGHT])
+    linked = Playground(visit(playground.copied_by("Share link"))).settled()
+    linked.page.mouse.click(*linked.place(*ABOVE))
+    linked.check("Perceptron").page.reload()
+    expect(linked.settled().points).to_have_count(3)
+    expect(linked.page.get_by_label("Perceptron", exact=True)).to_be_checked()

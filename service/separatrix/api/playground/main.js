@@ -1,46 +1,49 @@
-// The playground. Each part watches the store and changes it; see store.js.
+// The playground. Each part watches the store and changes it; see app/store.js.
 
-import { startControls } from "./controls.js";
-import { toast } from "./dom.js";
-import { startKeyboard } from "./keyboard.js";
-import { startLibrary } from "./library.js";
-import { linkedScene } from "./link.js";
-import { startPlayer } from "./player.js";
-import { startPlot } from "./plot.js";
-import { startPointer } from "./pointer.js";
-import { presetScene, startPresets } from "./presets.js";
-import { startReadout } from "./readout.js";
-import { startSharing } from "./sharing.js";
-import { show, state } from "./store.js";
-import { startTheme } from "./theme.js";
-import { startToolbar } from "./toolbar.js";
-import { startTooltip } from "./tooltip.js";
-import { startTraining } from "./training.js";
-import { startUpload } from "./upload.js";
-
-async function followLink() {
-  const { hash } = location;
-  const scene = await linkedScene().catch((problem) => toast(problem.message));
-  if (hash !== location.hash) return;
-  if (scene || !state.scene) show(scene ?? presetScene("Moons"));
-}
+import { startDialogs } from "./app/dialogs.js";
+import { startKey } from "./app/key.js";
+import { startResults } from "./app/results.js";
+import { startSession } from "./app/session.js";
+import { startTheme } from "./app/theme.js";
+import { startAliases } from "./cards/aliases.js";
+import { startControls } from "./cards/controls.js";
+import { startJobs } from "./cards/jobs.js";
+import { startKeeping } from "./cards/keeping.js";
+import { startLibrary } from "./cards/library.js";
+import { presetScene, startPresets } from "./cards/presets.js";
+import { startReadout } from "./cards/readout.js";
+import { startReport } from "./cards/report.js";
+import { startTrial } from "./cards/trial.js";
+import { startUpload } from "./cards/upload.js";
+import { startFraming } from "./plot/framing.js";
+import { startKeyboard } from "./plot/keyboard.js";
+import { startPlayer } from "./plot/player.js";
+import { startPlot } from "./plot/plot.js";
+import { startPointer } from "./plot/pointer.js";
+import { startToolbar } from "./plot/toolbar.js";
+import { startTooltip } from "./plot/tooltip.js";
+import { startViews } from "./plot/views.js";
 
 startTheme();
-startTraining();
+startDialogs();
+startKey();
+startFraming(); // before all that draws, which needs a frame
+startResults();
 startPlot();
 startPointer();
 startKeyboard();
 startToolbar();
+startViews();
 startTooltip();
+startPlayer();
 startPresets();
 startControls();
 startReadout();
-startPlayer();
+startReport();
+startTrial();
+startAliases();
+startKeeping();
 startLibrary();
 startUpload();
-startSharing();
-for (const button of document.querySelectorAll("[data-close]")) {
-  button.addEventListener("click", () => button.closest("dialog").close());
-}
-addEventListener("hashchange", followLink);
-followLink();
+await startSession(presetScene("Moons"));
+startJobs();

@@ -1,0 +1,82 @@
+// The server's messages name the API's settings. This puts them in the words of the page.
+
+export const CONTROLS = {
+  charset: "Encoding",
+  class_weight: "Class weights",
+  date_order: "Dates",
+  decimal: "Decimal mark",
+  delimiter: "Delimiter",
+  exclude_columns: "Leave out",
+  free_text_columns: "Words",
+  gamma: "Gamma",
+  hard_margin: "Hard margin",
+  header: "First row",
+  id_column: "ID",
+  kernel: "Kernel",
+  label_column: "Label",
+  max_epochs: "Epochs",
+  missing: "Empty cells",
+  probability: "Probabilities",
+  scaling: "Scaling",
+  search: "Search",
+  sheet: "Sheet",
+  text_columns: "Categories, as written",
+};
+const VALUES = {
+  "header true": "Header",
+  "header false": "Data",
+  "decimal .": "1.5",
+  "decimal ,": "1,5",
+  "kernel auto": "Auto",
+  "kernel rbf": "RBF",
+  "missing impute": "Fill in",
+  "missing drop": "Skip the row",
+  "probability true": "On",
+  "scaling auto": "Automatic",
+  "search true": "On",
+};
+/** Advice that the page's controls follow in another way. */
+const PHRASES = [
+  [/name its charset.*/, "set charset."],
+  [/, or lower learning_rate/, ""],
+  [
+    /([Gg])ive C in place of hard_margin/,
+    (_, letter) => `${letter === "G" ? "T" : "t"}urn off hard_margin`,
+  ],
+  [/List a column in columns to keep it, or in/, "List a column in"],
+  [
+    /([Ll])ist (it|a column|the column) in (\w+_columns)/,
+    (_, letter, column, use) => `${letter === "L" ? "C" : "c"}hoose “${use}” for ${column}`,
+  ],
+];
+/** Advice that can only be followed in a request of one's own. */
+const API_ONLY =
+  /Content-Type|\b(learning_rate|sample_weights|feature_names|index_base|coef0|multiclass|shuffle|cross_validate)\b/;
+/** The user's own text comes in quotes, and is left as it is. */
+const QUOTED = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")/.source;
+const NAMES = Object.keys(CONTROLS).join("|");
+const MENTION = new RegExp(
+  [
+    QUOTED,
+    String.raw`\b(${NAMES})(?:=([.,]|\w+)|(?: to |: | )'(\w+)')`,
+    String.raw`(?<=\b(?:[Ss]et|[Rr]aise|[Ll]ower) )(${NAMES})\b`,
+    String.raw`\b((?=[a-z]+_)(?:${NAMES}))\b`,
+  ].join("|"),
+  "g",
+);
+
+function reworded(mention, stated, bare, quoted, ...alone) {
+  if (!stated) return CONTROLS[alone[0] ?? alone[1]] ?? mention;
+  const value = bare ?? quoted;
+  const choice = VALUES[`${stated} ${value}`] ?? value.replace("_", " ");
+  const link = mention.startsWith(`${stated} '`) ? " " : " to ";
+  return `${CONTROLS[stated]}${link}“${choice[0].toUpperCase()}${choice.slice(1)}”`;
+}
+
+export function inPageWords(message) {
+  const [cause, ...advice] = PHRASES.reduce((text, phrase) => text.replace(...phrase), message)
+    .replace(MENTION, reworded)
+    .split(/(?<=\.) (?=[A-Z])/);
+  const canBeFollowed = (sentence) => !API_ONLY.test(sentence.replace(new RegExp(QUOTED, "g"), ""));
+  return [cause, ...advice.filter(canBeFollowed)].join(" ");
+}
