@@ -3,21 +3,24 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from separatrix.core.kernels import Basis, Kernel, basis_of
+from separatrix.core.kernels import LINEAR, Basis, Kernel, basis_of
 from separatrix.core.points import Points, SparsePoints, dense
+from separatrix.core.products import LINE, ROWS_TOGETHER, times_planes
 from separatrix.core.scaling import Scaling
 from separatrix.core.scheme import OneVsOne
 from separatrix.core.support import Support
-from separatrix.native.arrays import Matrix, RealMatrix, Vector
+from separatrix.native.arrays import Indices, Matrix, Vector
 from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
 
 _CELLS_IN_CACHE = 1 << 17
 _WORTH_BLAS = 8
 """With fewer rows or problems than this, a plain loop is faster than a matrix product."""
+_WORTH_TILES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,9 @@ class LinearDecision:
             products = self._shift.apply(points) @ self._by_feature
         elif min(len(points), len(self.weights)) < _WORTH_BLAS:
             return _linear_scores(points, self.origin, self.weights, self.intercepts)
+        elif min(self.weights.shape) >= _WORTH_TILES:
+            padded = self._basis.values(self._shift.apply(points), np.arange(len(points)))
+            products = padded[:, : len(self.weights)].astype(np.float64, order="C", copy=False)
         else:
             products = self._shift.apply(points) @ self.weights.T
         products += self.intercepts
@@ -55,6 +61,10 @@ class LinearDecision:
     @cached_property
     def _shift(self) -> Scaling:
         return Scaling(self.origin, np.ones_like(self.origin))
+
+    @cached_property
+    def _basis(self) -> Basis:
+        return basis_of(LINEAR, self.weights, np.arange(len(self.weights)))
 
     @cached_property
     def _by_feature(self) -> Matrix:
@@ -78,39 +88,47 @@ class KernelDecision:
     def scores(self, points: Points) -> Matrix:
         """(rows, problems)"""
         scaled, rows = self.scaling.apply(points), np.arange(len(points))
-        basis, coefficients, _ = self.by_class
+        basis = self.basis
         if len(self.biases) == 1:
-            return basis.sums(scaled, rows, coefficients[:, 0])[:, None] + self.biases
-        step = max(64, basis.rows_together, _CELLS_IN_CACHE // max(basis.size, 1))
+            return basis.sums(scaled, rows, self.by_class[1][:, 0])[:, None] + self.biases
+        step = max(ROWS_TOGETHER, _CELLS_IN_CACHE // max(basis.size, 1) // LINE * LINE)
         scores = np.empty((len(points), len(self.biases)))
 
         def fill(start: int) -> None:
-            values = basis.values(scaled, rows[start : start + step])
-            scores[start : start + step] = self._sum_by_pair(values) + self.biases
+            part = slice(start, start + step)
+            values: Any = basis.values(scaled, rows[part])
+            times_planes(*self._pairs.arrays, values, scores[part])
+            scores[part] += self.biases
 
         cores.map(fill, range(0, len(points), step))
         return scores
-
-    def _sum_by_pair(self, values: RealMatrix) -> Matrix:
-        """Sum each class's vectors for all its pairs at once, and then join the two sides."""
-        _, coefficients, classes = self.by_class
-        sums = np.empty((len(classes), len(values), len(classes) - 1))
-        for code, part in enumerate(classes):
-            np.matmul(values[:, part], coefficients[part], out=sums[code])
-        first, second = self.scheme.pairs
-        return (sums[first, :, second - 1] + sums[second, :, first]).T
 
     @cached_property
     def scheme(self) -> OneVsOne:
         return OneVsOne(int(np.sqrt(2 * len(self.biases))) + 1)
 
     @cached_property
+    def basis(self) -> Basis:
+        """Of the vectors, sorted by class."""
+        return basis_of(self.kernel, self.scaling.apply(self.support.points), self._order)
+
+    @cached_property
+    def _order(self) -> Indices:
+        return np.argsort(self.support.codes, kind="stable")
+
+    @cached_property
+    def _pairs(self) -> SparsePoints:
+        """A row for each pair, with the yᵢαᵢ of the basis's vectors."""
+        support, places = self.support, np.empty(len(self._order), np.uint32)
+        places[self._order] = np.arange(len(places))
+        starts = support.starts.astype(np.uint32)
+        return SparsePoints(support.coefficients, places[support.vectors], starts, len(places))
+
+    @cached_property
     def by_class(self) -> tuple[Basis, Matrix, list[slice]]:
         """The vectors sorted by class, their yᵢαᵢ in their own pairs, and each class's span."""
-        support = self.support
-        order = np.argsort(support.codes, kind="stable")
+        support, order, basis = self.support, self._order, self.basis
         ends = np.searchsorted(support.codes[order], np.arange(self.scheme.n_classes + 1))
-        basis = basis_of(self.kernel, self.scaling.apply(support.points), order)
         if len(self.biases) == 1:  # each vector has one entry
             coefficients = support.coefficients[order, None]
         else:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separatrix.core.points import SparsePoints, dense, sparse, squared_norms, transposed
+from separatrix.core.products import ROWS_TOGETHER, tile, tiled_products
 from separatrix.core.sparse_products import sparse_products, to_distances
 from separatrix.native import lanes
 from separatrix.native.arrays import Indices, RealMatrix, RealMatrixOut, Reals, Vector, VectorOut
@@ -18,12 +19,13 @@ from separatrix.native.threads import cores
 # RBF from differences is exact wherever the points lie. From dot products it takes half the work
 # and skips zeros, but loses digits as γ‖z‖² grows.
 _RBF_BY_DIFFERENCES, _RBF_BY_PRODUCTS, _POLYNOMIAL = range(3)
+_PLAIN_PRODUCTS = _POLYNOMIAL, 1.0, 0.0, 1
 _SAFE_EXPONENT = 128.0
 _FEW_FEATURES = 6
 _MANY_FEATURES = 40 * 2**10 // lanes.BYTES
-"""With more that are not zero, a tile outgrows the nearest cache, and BLAS is faster."""
+"""With more that are not zero, a tile outgrows the nearest cache, so rows must share its loads."""
 _ROWS_IN_CACHE = 64
-_ROWS_FOR_BLAS = 256
+_ROWS_IN_A_BLOCK = 2 * ROWS_TOGETHER
 _LOG2_E = math.log2(math.e)
 _WORTH_TILING = 0.025
 """The share of sparse points' cells that must be filled for whole tiles to be the faster way."""
@@ -55,9 +57,15 @@ class Basis(ABC):
     _norms: NDArray[Any]
     """‖z‖², padded to whole lanes."""
 
-    def values(self, points: KernelPoints, rows: Indices) -> RealMatrix:
+    @property
+    def padded_size(self) -> int:
+        return len(self._norms)
+
+    def values(
+        self, points: KernelPoints, rows: Indices, out: RealMatrix | None = None
+    ) -> RealMatrix:
         """k(z, x) as (rows, vectors), and then some columns of padding."""
-        values = np.empty((len(rows), len(self._norms)), self._norms.dtype)
+        values = np.empty((len(rows), len(self._norms)), self._norms.dtype) if out is None else out
 
         def fill(part: slice) -> None:
             self._evaluate(points, rows[part], self._norms[:0], np.empty(0), values[part])
@@ -95,11 +103,11 @@ def basis_of(kernel: Kernel, points: KernelPoints, rows: Indices) -> Basis:
 
 
 class _TiledBasis(Basis):
-    """Whole vectors, side by side in SIMD lanes or, if they are long, in a matrix for BLAS."""
+    """Whole vectors, side by side in SIMD lanes."""
 
     def __init__(self, kernel: Kernel, points: RealMatrix, rows: Indices) -> None:
         self.size = len(rows)
-        self._tiles, self._norms, density, longest = _tile(points, rows, lanes.width(points.dtype))
+        self._tiles, self._norms, density, longest = tile(points, rows, lanes.width(points.dtype))
         form = _POLYNOMIAL
         if kernel.name == "rbf":
             pays = points.shape[1] > _FEW_FEATURES and kernel.gamma * longest < _SAFE_EXPONENT
@@ -107,27 +115,29 @@ class _TiledBasis(Basis):
         self._formula = (form, kernel.gamma, kernel.coef0, kernel.degree)
         columns = points.shape[1] * (2 if form == _RBF_BY_DIFFERENCES else density)
         self.row_cost = len(self._norms) * (columns + 20) * points.itemsize / 160
-        self._columns: RealMatrix | None = None
-        if form != _RBF_BY_DIFFERENCES and columns > _MANY_FEATURES and density > 0.3:
-            tiles = self._tiles.reshape(-1, points.shape[1], self._tiles.shape[1])
-            self._columns = tiles.transpose(1, 0, 2).reshape(points.shape[1], -1)
-            self.rows_together = _ROWS_FOR_BLAS // 2
+        self._is_long = form != _RBF_BY_DIFFERENCES and columns > _MANY_FEATURES and density > 0.3
+        if self._is_long:
+            self.rows_together = ROWS_TOGETHER
+            self.row_cost = len(self._norms) * (points.shape[1] + 40) * points.itemsize / 320
 
     def _evaluate(
-        self, points: Any, rows: Indices, weights: Reals, sums: Vector, values: Any
+        self, points: KernelPoints, rows: Indices, weights: Reals, sums: Vector, values: RealMatrix
     ) -> None:
-        if self._columns is None and not isinstance(points, SparsePoints):
+        if not (self._is_long or isinstance(points, SparsePoints)):
             _evaluate(self._tiles, self._norms, *self._formula, points, rows, weights, sums, values)
             return
-        for at in range(0, len(rows), _ROWS_FOR_BLAS):
-            part = slice(at, at + _ROWS_FOR_BLAS)
-            chosen = dense(points[rows[part]]).astype(self._norms.dtype, copy=False)
-            if self._columns is None:
+        for at in range(0, len(rows), _ROWS_IN_A_BLOCK):
+            part = slice(at, at + _ROWS_IN_A_BLOCK)
+            if isinstance(points, SparsePoints):
+                chosen = dense(points[rows[part]]).astype(self._norms.dtype, copy=False)
                 self._evaluate(chosen, np.arange(len(chosen)), weights, sums[part], values[part])
                 continue
-            block = np.matmul(chosen, self._columns, out=values[part] if len(values) else None)
-            lengths = np.einsum("ij,ij->i", chosen, chosen)
-            _finish_block(block, self._norms, lengths, self._tiles.shape[1], *self._formula)
+            shape = len(rows[part]), len(self._norms)
+            block = values[part] if len(values) else np.empty(shape, points.dtype)
+            tiled_products(self._tiles, self.size, points, rows[part], block)
+            if self._formula != _PLAIN_PRODUCTS:
+                lengths = _squared_lengths(points, rows[part])
+                _finish_block(block, self._norms, lengths, self._tiles.shape[1], *self._formula)
             if not len(values):
                 sums[part] = block @ weights
 
@@ -165,30 +175,14 @@ class _IndexedBasis(Basis):
 
 
 @compiled
-def _tile(points: RealMatrix, rows: Indices, width: int) -> tuple[RealMatrix, Reals, float, float]:
-    """Transpose the rows in tiles of `width`, so that one load gets a feature of many vectors.
-
-    Returns (tiles × features, width) values, each vector's ‖z‖², the share of the values that are
-    not zero, and the largest ‖z‖².
-    """
-    features = points.shape[1]
-    count = (len(rows) + width - 1) // width
-    room = np.zeros((count * features + 1) * width, points.dtype)
-    skipped = -np.int64(room.ctypes.data) % 64 // points.itemsize  # to the start of a cache line
-    tiles = room[skipped : skipped + count * features * width].reshape(-1, width)
-    norms = np.zeros(count * width, points.dtype)
-    filled, longest = 0, 0.0
-    for vector in range(len(rows)):
-        tile, lane = divmod(vector, width)
-        norm = 0.0
-        for column in range(features):
-            value = points[rows[vector], column]
-            tiles[tile * features + column, lane] = value
-            norm += value * value
-            filled += value != 0
-        norms[vector] = norm
-        longest = max(longest, norm)
-    return tiles, norms, filled / max(len(rows) * features, 1), longest
+def _squared_lengths(points: RealMatrix, rows: Indices) -> Reals:
+    lengths = np.empty(len(rows), points.dtype)
+    for at in range(len(rows)):
+        total = 0.0
+        for column in range(points.shape[1]):
+            total += points[rows[at], column] ** 2
+        lengths[at] = total
+    return lengths
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from separatrix.native.threads import cores
 MOST_REPORTS = 2000
 """A model of more two-class problems keeps only the report on all of them together."""
 _SCORES_IN_A_BLOCK = 1 << 19
+_SCORES_IN_CACHE = 1 << 16
 _PRODUCTS_IN_A_BLOCK = 1 << 30
 """Some tens of milliseconds, so that a prediction can be stopped."""
 
@@ -166,13 +168,21 @@ class Model:
         if len(points) <= step:
             return self._predict_block(points, 0, top_k)
 
-        def block(start: int) -> Prediction:
-            checkpoint(start / len(points))
-            return self._predict_block(points[start : start + step], start, top_k)
+        first = vars(self._predict_block(points[:1], 0, top_k)).values()
+        wholes: list[Any] = [
+            None if part is None else np.empty_like(part, shape=(len(points), *part.shape[1:]))
+            for part in first
+        ]
 
-        blocks = cores.map(block, range(0, len(points), step))
-        columns = zip(*(vars(block).values() for block in blocks), strict=True)
-        return Prediction(*(None if c[0] is None else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
+        def fill(start: int) -> None:
+            checkpoint(start / len(points))
+            block = self._predict_block(points[start : start + step], start, top_k)
+            for whole, part in zip(wholes, vars(block).values(), strict=True):
+                if whole is not None:
+                    whole[start : start + step] = part
+
+        cores.map(fill, range(0, len(points), step))
+        return Prediction(*wholes)
 
     def _predict_block(self, points: Points, first_row: int, top_k: int | None) -> Prediction:
         problem_scores = self.decision.scores(points)
@@ -215,9 +225,8 @@ class Model:
                 1, min(_SCORES_IN_A_BLOCK // problems, max(128, _PRODUCTS_IN_A_BLOCK // products))
             )
         # Sparse points are made dense in the columns that have an origin.
-        return max(
-            16, _SCORES_IN_A_BLOCK // max(problems, int(np.count_nonzero(decision.origin)), 8)
-        )
+        widest = max(problems, int(np.count_nonzero(decision.origin)), 8)
+        return max(16, min(_SCORES_IN_A_BLOCK // widest, max(96, _SCORES_IN_CACHE // problems)))
 
     @cached_property
     def _weight_length(self) -> float | None:

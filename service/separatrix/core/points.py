@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from separatrix.core.products import times_columns
 from separatrix.native.arrays import Indices, Matrix, Offsets, Vector
 from separatrix.native.compiled import compiled
+from separatrix.native.threads import cores
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,14 @@ class SparsePoints:
 
     def __matmul__(self, factors: NDArray[np.float64]) -> NDArray[np.float64]:
         """The product with a (features,) vector or a (features, n) matrix."""
-        products = _times(*self.arrays, np.ascontiguousarray(factors).reshape(self.width, -1))
+        count = factors.shape[1] if factors.ndim == 2 else 1
+        table, products = np.ascontiguousarray(factors).reshape(-1), np.empty((len(self), count))
+
+        def fill(rows: slice) -> None:
+            starts = self.starts[rows.start :]
+            times_columns(self.values, self.columns, starts, table, products[rows])
+
+        cores.split(fill, len(self), len(self.values) / len(self.starts) * (0.5 + count / 10))
         return products.reshape(len(self), *factors.shape[1:])
 
     def __rmatmul__(self, factors: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -147,17 +156,6 @@ def _take(
             new_values[target + step] = values[source + step]
             new_columns[target + step] = columns[source + step]
     return new_values, new_columns, new_starts
-
-
-@compiled
-def _times(values: Vector, columns: Offsets, starts: Offsets, factors: Matrix) -> Matrix:
-    products = np.zeros((len(starts) - 1, factors.shape[1]))
-    for row in range(len(products)):
-        for entry in range(starts[row], starts[row + 1]):
-            value, column = values[entry], columns[entry]
-            for at in range(factors.shape[1]):
-                products[row, at] += value * factors[column, at]
-    return products
 
 
 @compiled

@@ -20,6 +20,8 @@ from separatrix.native.machine_code import register_bytes
 BYTES = 8 * register_bytes()
 """Eight registers: with fewer sums under way, each multiply-add would wait for the last."""
 LINE_BYTES = 64
+PANEL_BYTES = 256 if register_bytes() == 64 else 64
+"""Six sums of this size fill three quarters of the registers."""
 _FUSED = ("contract",)
 
 
@@ -79,6 +81,7 @@ load = _loader(BYTES)
 """The lanes that start at a flat offset of an array."""
 load_line = _loader(LINE_BYTES)
 """Only one cache line of them, for loads that jump about in a large array."""
+load_panel = _loader(PANEL_BYTES)
 
 
 @intrinsic
@@ -93,6 +96,11 @@ def store(_typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
 def zeros_for(_typing: Any, array: Any) -> Any:
     lanes = Lanes(array.dtype)
     return lanes(array), lambda context, *_: context.get_value_type(lanes)(None)
+
+
+@intrinsic
+def zeros_like(_typing: Any, lanes: Any) -> Any:
+    return lanes(lanes), lambda context, *_: context.get_value_type(lanes)(None)
 
 
 @intrinsic

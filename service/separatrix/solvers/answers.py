@@ -7,11 +7,14 @@ import numpy as np
 
 from separatrix.core.reports import PairReport, Step
 from separatrix.native.arrays import Indices, Matrix, Vector
-from separatrix.solvers.certificate import Certified
+from separatrix.native.compiled import compiled
+from separatrix.solvers.certificate import CONVERGED_GAP, Certified
 from separatrix.solvers.problem import Solution, Updates
 
 BIAS, OBJECTIVE, GAP, SQUARED_NORM = range(4)
 """The columns of `Answers.figures`."""
+MOST_VIOLATION = 2e-6
+"""The gap hardly sees a row of tiny weight, so each row's own margin must be right too."""
 
 
 class Entries(NamedTuple):
@@ -37,6 +40,31 @@ class Entries(NamedTuple):
         alphas = np.zeros(len(rows))
         alphas[np.searchsorted(rows, self.rows[span])] = np.abs(self.coefficients[span])
         return alphas
+
+
+class Screened(NamedTuple):
+    """How far a screen got with one problem."""
+
+    alphas: Vector
+    """Feasible."""
+    answer: Certified | None
+    """Only if it solved the problem."""
+    steps: list[Step]
+
+
+@compiled
+def is_solved(gap: float, violation: float, tolerance: float) -> bool:
+    """Whether a screen's answer will do. With a `tolerance` other than 0, that violation does."""
+    if tolerance:
+        return violation <= tolerance and gap < np.inf
+    return violation <= MOST_VIOLATION and gap <= CONVERGED_GAP
+
+
+def largest(values: Vector, count: int) -> Indices:
+    """Where the largest values are, in rising order."""
+    if count >= len(values):
+        return np.arange(len(values))
+    return np.sort(np.argpartition(values, -count)[-count:])
 
 
 class Answers:
@@ -76,7 +104,7 @@ class Answers:
             self.add(np.array([problem]), Entries(np.array([0, len(used)]), *parts))
         if isinstance(answer, Certified):
             self.figures[problem] = answer.bias, answer.objective, answer.gap, answer.squared_norm
-            self.descended[problem] = True
+            self.descended[problem] = answer.solver == "coordinate_descent"
             return
         self.figures[problem, BIAS], self.reports[problem] = answer.bias, answer.report
         self.steps.extend(answer.steps)

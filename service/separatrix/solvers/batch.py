@@ -1,7 +1,8 @@
 """Solve all the two-class problems of a class scheme.
 
-Small pairs of classes go to `pairs`, and wide linear problems to `wide`. Whatever those screens
-leave, or don't bring to the certificate, goes to `solve_svm`, which starts where they stopped.
+Pairs of small classes go to `pairs`, wide linear problems to `wide`, and other pairs to
+`large_pairs`. Whatever those screens leave, or don't bring to the certificate, goes to `solve_svm`,
+which starts where they stopped.
 """
 
 import math
@@ -17,8 +18,9 @@ from separatrix.core.scheme import OneVsOne, Scheme
 from separatrix.core.spec import PerceptronSpec
 from separatrix.native.arrays import Indices, Vector
 from separatrix.native.threads import cores
-from separatrix.solvers.answers import Answers, Entries
-from separatrix.solvers.pairs import PairScreen
+from separatrix.solvers.answers import Answers, Entries, Screened
+from separatrix.solvers.large_pairs import LargePair, LargePairs
+from separatrix.solvers.pairs import SMALL_CLASS, PairScreen
 from separatrix.solvers.perceptron import solve_perceptron
 from separatrix.solvers.problem import Inseparable, Problem, WarmStart
 from separatrix.solvers.svm import MOST_ROWS_SOLVED_WHOLE, solve_svm
@@ -26,6 +28,7 @@ from separatrix.solvers.wide import group_size, screen_wide
 
 _WORTH_A_THREAD = 600
 """A smaller problem spends its time in Python, where threads only get in each other's way."""
+_SCREENED_SHARE = 0.9
 _WIDE = 100
 _WIDE_FOR_TWO_CLASSES = 1000
 """Up to these numbers of features, Newton's method in the primal is the better screen."""
@@ -67,7 +70,7 @@ class Batch:
         """Raises `InseparableProblem` or `OutOfPrecision`, and then keeps its last start."""
         width = 0 if self._kernel else self._points.shape[1]
         answers = Answers(self._start, len(costs), width)
-        if self._pairs and (share := 0.95 * self._pairs.share):
+        if self._pairs and (share := _SCREENED_SHARE * self._pairs.share):
             self._pairs.run(costs, answers, self._tolerance, stage(checkpoint, 0, share))
             checkpoint = stage(checkpoint, share, 1)
         if not answers.solved.all():
@@ -82,7 +85,9 @@ class Batch:
         answers = Answers(self._start, len(weights), self._points.shape[1])
 
         def solve(group: list[int], checkpoints: list[Checkpoint]) -> None:
-            rows, problem = self._problem(group[0], weights)
+            rows = self._rows_of(group[0])
+            signs = self._scheme.signs(self._codes[rows], group[0])
+            problem = Problem(self._points_of(rows), signs, weights[rows])
             solution = solve_perceptron(problem, spec, history_length, checkpoints[0])
             answers.record(group[0], rows, problem.signs, solution)
 
@@ -125,23 +130,29 @@ class Batch:
         checkpoints: list[Checkpoint],
     ) -> None:
         """Solve problems that have the same rows."""
-        rows, first = self._problem(group[0], costs)
-        codes = self._codes[rows]
-        others = (self._scheme.signs(codes, index) for index in group[1:])
-        problems = [first, *(Problem(first.points, signs, first.costs) for signs in others)]
+        rows = self._rows_of(group[0])
+        codes, costs = self._codes[rows], costs[rows]
+        signs = [self._scheme.signs(codes, index) for index in group]
         starts = [entries.alphas(index, rows) for index in group]
+        shares = [stage(checkpoint, 0, _SCREENED_SHARE) for checkpoint in checkpoints]
+        screened: list[Screened] = []
         if self._is_wide:
-            shares = [stage(checkpoint, 0, 0.95) for checkpoint in checkpoints]
+            points = self._points_of(rows)
+            problems = [Problem(points, own, costs) for own in signs]
             screened = screen_wide(problems, starts, self._tolerance, shares)
-            checkpoints = [stage(checkpoint, 0.95, 1) for checkpoint in checkpoints]
-            starts = [each.answer.alphas for each in screened]
-            for index, problem, each in zip(group, problems, screened, strict=True):
-                answers.steps.extend(each.steps)
-                if each.is_solved:
-                    answers.record(index, rows, problem.signs, each.answer)
+        elif self._large_pairs and self._is_large_pair(group[0]):
+            classes = self._scheme.classes_of(group[0])
+            pair = LargePair(self._large_pairs, classes, rows, signs[0], costs)
+            screened = [pair.screen(starts[0], self._tolerance, shares[0])]
+        for at, (alphas, answer, steps) in enumerate(screened):
+            answers.steps.extend(steps)
+            starts[at], checkpoints[at] = alphas, stage(checkpoints[at], _SCREENED_SHARE, 1)
+            if answer:
+                answers.record(group[at], rows, signs[at], answer)
 
         def finish(at: int) -> None:
-            index, problem, alphas = group[at], problems[at], starts[at]
+            index, alphas = group[at], starts[at]
+            problem = Problem(self._points_of(rows), signs[at], costs)
             start = None if alphas is None or problem.is_hard else WarmStart(alphas)
             try:
                 with np.errstate(all="ignore"):
@@ -161,14 +172,24 @@ class Batch:
 
         cores.map(finish, [at for at, index in enumerate(group) if not answers.solved[index]])
 
-    def _problem(self, index: int, costs: Vector) -> tuple[Indices, Problem]:
-        """One problem, and the rows that make it up."""
+    def _rows_of(self, index: int) -> Indices:
         if self._scheme.own_problems.shape[1] == self._scheme.n_problems:
-            signs = self._scheme.signs(self._codes, index)
-            return np.arange(len(signs)), Problem(self._points, signs, costs)
-        rows = self._scheme.rows_of(index, self._members)
-        signs = self._scheme.signs(self._codes[rows], index)
-        return rows, Problem(self._points[rows], signs, costs[rows])
+            return np.arange(len(self._codes))
+        return self._scheme.rows_of(index, self._members)
+
+    def _is_large_pair(self, index: int) -> bool:
+        """Whether `pairs` passed it over, and it didn't prove too hard at an earlier C."""
+        sizes = (len(self._members[code]) for code in self._scheme.classes_of(index))
+        return max(sizes) > SMALL_CLASS and index not in self._warm_starts
+
+    def _points_of(self, rows: Indices) -> Points:
+        return self._points if len(rows) == len(self._codes) else self._points[rows]
+
+    @cached_property
+    def _large_pairs(self) -> LargePairs | None:
+        if self._pairs is None or self._scheme.n_problems == 1:
+            return None
+        return LargePairs(self._points, self._members, self._kernel)
 
     @cached_property
     def _members(self) -> list[Indices]:

@@ -19,6 +19,7 @@ _FIRST_GOAL = 1e-2
 _RIDGE = 1e-13
 _ROUND_OFF = 1e-12
 _MOST_TURNS = 60
+_MOST_BLOCKED = 50
 
 
 @inlined
@@ -28,6 +29,16 @@ def subtract_rows(block: Matrix, rows: Indices, factors: Vector, residuals: Vect
         row, factor = rows[at], factors[at]
         for column in range(len(residuals) if factor else 0):
             residuals[column] -= factor * block[row, column]
+
+
+@inlined
+def round_off(beta: Vector, diagonal: Vector) -> float:
+    """What float64 leaves uncertain in a support vector's score. No smaller gap is certain."""
+    spread = longest = 0.0
+    for row in range(len(beta)):
+        spread += beta[row] ** 2 * diagonal[row]
+        longest = max(longest, diagonal[row] if beta[row] else 0.0)
+    return float(2e-16 * np.sqrt(spread * longest))
 
 
 @inlined
@@ -119,7 +130,7 @@ def _newton(
             factor[at, other] = block[free[at], np.uint64(free[other])] + shift
     _factorise(factor)
     step, even, change = np.empty(count), np.empty(count), np.zeros(count)
-    for _ in range(count - 1):
+    for _ in range(min(count - 1, _MOST_BLOCKED)):
         for at in range(count):
             step[at], even[at] = wanted[at] * movable[at], movable[at]
         _solve(factor, step)

@@ -2,7 +2,7 @@
 
 Small classes are sorted into groups. Each class's own block of the matrix is kept. The block
 between two groups is computed once, and one compiled call solves and certifies all its pairs.
-A pair with a larger class goes to `large_pair`.
+A pair with a larger class goes to `large_pairs`.
 """
 
 from itertools import combinations, count
@@ -26,13 +26,21 @@ from separatrix.native.arrays import (
 )
 from separatrix.native.compiled import compiled, inlined
 from separatrix.native.threads import cores
-from separatrix.solvers.answers import BIAS, GAP, OBJECTIVE, SQUARED_NORM, Answers, Entries
-from separatrix.solvers.block_qp import EXACT, solve_block, subtract_rows
-from separatrix.solvers.certificate import CONVERGED_GAP, duality_gap
+from separatrix.solvers.answers import (
+    BIAS,
+    GAP,
+    OBJECTIVE,
+    SQUARED_NORM,
+    Answers,
+    Entries,
+    is_solved,
+)
+from separatrix.solvers.block_qp import EXACT, round_off, solve_block, subtract_rows
+from separatrix.solvers.certificate import duality_gap
 
 SMALL_CLASS = 320
 _GROUP_ROWS = 256, 512
-"""For narrow points, whose blocks then stay in the cache; and for wide ones, to suit BLAS."""
+"""For narrow points, whose blocks then stay in the cache; and for wide ones."""
 _WIDE = 100
 _MOST_KEPT = 1 << 24
 
@@ -200,25 +208,23 @@ def _solve_pair(
 ) -> tuple[Vector, bool, int, int]:
     """Solve and certify. Returns the scores, whether they will do, and both kinds of steps."""
     size, rows = len(beta), np.arange(len(beta))
-    residuals, sums, alphas = signs.copy(), np.zeros(size), np.empty(size)
+    residuals, sums = signs.copy(), np.zeros(size)
     subtract_rows(pair, rows, beta, residuals)
-    _, steps, newton_steps = solve_block(pair, signs, costs, beta, residuals, tolerance or EXACT)
+    _, steps, newton_steps = solve_block(
+        pair, signs, costs, beta, residuals, tolerance / 2 or EXACT
+    )
     subtract_rows(pair, rows, beta, sums)
-    norm = spread = longest = 0.0
+    alphas, diagonal, norm = np.empty(size), np.empty(size), 0.0
     for row in range(size):
-        sums[row], alphas[row] = -sums[row], abs(beta[row])
+        sums[row], alphas[row], diagonal[row] = -sums[row], abs(beta[row]), pair[row, row]
         norm += beta[row] * sums[row]
-        spread += beta[row] ** 2 * pair[row, row]
-        longest = max(longest, pair[row, row] if beta[row] else 0.0)
-    round_off = 2e-16 * np.sqrt(spread * longest)
     bias, objective, gap, violations = duality_gap(signs, costs, alphas, sums, norm, norm)
+    worst = error = round_off(beta, diagonal)
     figures[BIAS], figures[OBJECTIVE], figures[SQUARED_NORM] = bias, objective, norm
-    figures[GAP] = gap = max(gap, round_off)
-    worst = round_off
+    figures[GAP] = max(gap, error)
     for row in range(size):
         sums[row], worst = sums[row] + bias, max(worst, violations[row])
-    is_solved = worst <= (tolerance or CONVERGED_GAP) and gap <= (1 if tolerance else CONVERGED_GAP)
-    return sums, is_solved, steps, newton_steps
+    return sums, is_solved(figures[GAP], worst, tolerance), steps, newton_steps
 
 
 @compiled

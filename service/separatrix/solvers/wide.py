@@ -9,25 +9,22 @@ The problems advance in rounds, so that one matrix product scores every row for 
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from separatrix.core.flat import FlatPoints
 from separatrix.core.points import Points, SparsePoints
+from separatrix.core.products import LINE, times_planes
 from separatrix.core.progress import Checkpoint
 from separatrix.core.reports import Step
-from separatrix.native import lanes
-from separatrix.native.arrays import Indices, Matrix, MatrixOut, Offsets, Vector
-from separatrix.native.compiled import compiled
+from separatrix.native.arrays import Indices, Matrix, Vector
 from separatrix.native.threads import cores
-from separatrix.solvers.certificate import CONVERGED_GAP, Certified, certify
+from separatrix.solvers.answers import MOST_VIOLATION, Screened, is_solved, largest
+from separatrix.solvers.certificate import CONVERGED_GAP, certify
 from separatrix.solvers.descent import Descent
 from separatrix.solvers.problem import Problem
 from separatrix.solvers.working_set import WorkingSet
 
-_LINE = lanes.LINE_BYTES // 8
 _DENSE_GROUP = 40
 _MOST_ROUNDS = 40
 _FIRST_GOAL = 0.5
@@ -40,13 +37,11 @@ _GROWTH = 2
 """Later, at most so many added rows for each support vector."""
 _FEW_INSIDE = 0.25
 """With a smaller share of that room needed, the next round aims to be the last."""
-_MOST_VIOLATION = 2e-6
-"""The gap hardly sees a row of tiny weight, so each row's own margin must be right too."""
 
 
 def group_size(points: Points) -> int:
     """How many problems are best screened together."""
-    return _LINE if isinstance(points, SparsePoints) else _DENSE_GROUP
+    return LINE if isinstance(points, SparsePoints) else _DENSE_GROUP
 
 
 def screen_wide(
@@ -54,22 +49,21 @@ def screen_wide(
     starts: Sequence[Vector | None],
     tolerance: float | None,
     checkpoints: Sequence[Checkpoint],
-) -> list["Screened"]:
+) -> list[Screened]:
     """Bring what it can to the certificate, or to the KKT `tolerance`, from the starting alphas."""
     points = FlatPoints.of(problems[0].points)
     each = zip(problems, starts, checkpoints, strict=True)
-    going = screened = [Screened(points, *parts, tolerance) for parts in each]
+    going = everyone = [_Rounds(points, *parts, tolerance) for parts in each]
     while going:
-        sums = _products(points, np.array(cores.map(Screened.advance, going)))
+        sums = _products(points, np.array(cores.map(_Rounds.advance, going)))
         going = [one for one, own in zip(going, sums, strict=True) if one.judge(own)]
-    return screened
+    return [one.screened for one in everyone]
 
 
-class Screened:
+class _Rounds:
     """One problem on its way to the certificate."""
 
-    answer: Certified
-    is_solved = False
+    screened: Screened
 
     def __init__(
         self,
@@ -81,7 +75,7 @@ class Screened:
     ) -> None:
         self._points, self._problem, self._checkpoint = points, problem, checkpoint
         self._tolerance = tolerance
-        self._goal, self._last_goal = _FIRST_GOAL, (tolerance or _MOST_VIOLATION) / 2
+        self._goal, self._last_goal = _FIRST_GOAL, (tolerance or MOST_VIOLATION) / 2
         self._gap_goal = 1.0 if tolerance else CONVERGED_GAP
         self._bias = self._share = 0.0
         self._rounds = self._certificates = self._visits = self._most_rows = 0
@@ -92,12 +86,6 @@ class Screened:
         self._room = max(_FIRST_OTHERS * len(self._fewer), _FEWEST_ADDED)
         if self._room + len(self._fewer) >= len(problem.signs):
             self._take(np.arange(len(problem.signs)))
-
-    @property
-    def steps(self) -> list[Step]:
-        passes = math.ceil(self._visits / self._most_rows)
-        certificates = Step("certificate", len(self._problem.signs), self._certificates)
-        return [Step("coordinate_descent", self._most_rows, passes), certificates]
 
     def advance(self) -> Vector:
         """Solve the working set to this round's goal, and give (w, 0)."""
@@ -124,12 +112,12 @@ class Screened:
         """Certify, or choose the next working set, from each row's w·x. Says whether to go on."""
         if not self._most_rows:
             sums[self._fewer] = sums[self._rows] = np.inf
-            self._take(_largest(sums, len(np.union1d(self._fewer, self._rows)) + self._room))
+            self._take(largest(sums, len(np.union1d(self._fewer, self._rows)) + self._room))
             return True
         gives_up = self._is_stuck or self._rounds >= _MOST_ROUNDS
         if self._is_last or gives_up:
             self._certify(sums)
-            if self.is_solved or gives_up:
+            if self.screened.answer or gives_up:
                 return False
         self._choose(1 - self._problem.signs * (sums + self._bias))
         return True
@@ -141,10 +129,15 @@ class Screened:
     def _certify(self, sums: Vector) -> None:
         alphas, weights = np.zeros(len(sums)), self._plane[:-1]
         alphas[self._rows] = self._alphas
-        answer = certify(self._problem, alphas, sums, float(weights @ weights))
-        is_near = answer.violations.max() <= (self._tolerance or _MOST_VIOLATION)
-        self.is_solved = is_near and answer.gap <= (1 if self._tolerance else CONVERGED_GAP)
-        self.answer, self._certificates = replace(answer, weights=weights), self._certificates + 1
+        norm = float(weights @ weights)
+        answer = certify(self._problem, alphas, sums, norm, weights, solver="coordinate_descent")
+        self._certificates += 1
+        steps = [
+            Step("coordinate_descent", self._most_rows, math.ceil(self._visits / self._most_rows)),
+            Step("certificate", len(sums), self._certificates),
+        ]
+        will_do = is_solved(answer.gap, answer.violation, self._tolerance or 0.0)
+        self.screened = Screened(alphas, answer if will_do else None, steps)
 
     def _choose(self, shortfalls: Vector) -> None:
         """Keep the support vectors, and add the rows inside the margin or likely to come there."""
@@ -156,7 +149,7 @@ class Screened:
         if self._is_last and not worst > self._goal:  # the set was right, but not exact enough
             self._last_goal, self._gap_goal = self._last_goal / 2, self._gap_goal / 4
         self._goal = max(0 if few_are_inside else _CUT * min(worst, 1), self._last_goal)
-        self._take(np.sort(np.append(support, near[_largest(shortfalls[near], room)])))
+        self._take(np.sort(np.append(support, near[largest(shortfalls[near], room)])))
 
     def _take(self, rows: Indices) -> None:
         """Make these the working set. They rise, and the support vectors are among them."""
@@ -172,13 +165,6 @@ class Screened:
         self._checkpoint(self._share)
 
 
-def _largest(values: Vector, count: int) -> Indices:
-    """Where the largest values are, in rising order."""
-    if count >= len(values):
-        return np.arange(len(values))
-    return np.sort(np.argpartition(values, -count)[-count:])
-
-
 def _products(points: FlatPoints, planes: Matrix) -> Matrix:
     """w·x as (planes, rows), for planes whose last number is 0."""
     if not len(points.starts):
@@ -186,52 +172,6 @@ def _products(points: FlatPoints, planes: Matrix) -> Matrix:
         sums, cost = np.empty((len(planes), len(matrix))), points.width * (len(planes) + 8) / 30
         cores.split(lambda at: np.matmul(weights, matrix[at].T, out=sums[:, at]), len(matrix), cost)
         return sums
-    count = len(points.starts) - 1
-    if len(planes) == 1:
-        return points.scores(np.arange(count), planes[0], np.ones(count))[None]
-    sums = np.empty((len(planes), count))
-    for first in range(0, len(planes), _LINE):
-        lines, part = _interleaved(planes[first : first + _LINE]), sums[first : first + _LINE]
-        cores.split(partial(_fill, points, lines, part), count, len(points.values) / count)
+    sums = np.empty((len(planes), len(points.starts) - 1))
+    times_planes(points.values, points.columns, points.starts, planes, sums)
     return sums
-
-
-def _fill(points: FlatPoints, lines: Vector, sums: Matrix, rows: slice) -> None:
-    _line_products(points.values, points.columns, points.starts, lines, rows.start, rows.stop, sums)
-
-
-@compiled
-def _interleaved(planes: Matrix) -> Vector:
-    """Each column's weights in one cache line."""
-    room = np.zeros((planes.shape[1] + 1) * _LINE)
-    lines = room[-np.int64(room.ctypes.data) % lanes.LINE_BYTES // 8 :]
-    for column in range(planes.shape[1]):
-        for at in range(len(planes)):
-            lines[column * _LINE + at] = planes[at, column]
-    return lines
-
-
-@compiled
-def _line_products(
-    values: Vector,
-    columns: Offsets,
-    starts: Offsets,
-    lines: Vector,
-    first: int,
-    last: int,
-    sums: MatrixOut,
-) -> None:
-    line, one = np.zeros(_LINE), np.uint64(1)
-    zeros = lanes.load_line(line, 0)
-    for row in range(first, last):
-        even = odd = zeros
-        entry, end = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        while entry + one < end:
-            even = even + lanes.load_line(lines, columns[entry] * _LINE) * values[entry]
-            odd = odd + lanes.load_line(lines, columns[entry + one] * _LINE) * values[entry + one]
-            entry += one + one
-        if entry < end:
-            even = even + lanes.load_line(lines, columns[entry] * _LINE) * values[entry]
-        lanes.store(line, 0, even + odd)
-        for at in range(len(sums)):
-            sums[at, row] = line[at]
