@@ -100,7 +100,7 @@ class Model:
     multiclass: Multiclass = "one_vs_one"
     used_features: UsedFeatures | None = None
 
-    @property
+    @cached_property
     def n_features(self) -> int:
         """Of the caller's points."""
         return (self.used_features or self.decision).n_features
@@ -187,19 +187,18 @@ class Model:
     def _predict_block(self, points: Points, first_row: int, top_k: int | None) -> Prediction:
         problem_scores = self.decision.scores(points)
         if len(self.classes) == 2:
-            scores = problem_scores[:, 0]
-            codes = (scores > self.threshold).astype(np.int64)
+            scores, length = problem_scores.ravel(), self._weight_length
+            codes, signed, is_finite = _sides(scores, self.threshold, length or 1.0)
+            distances = signed if length else None
         else:
-            scores = self.scheme.class_scores(problem_scores)
-            codes = scores.argmax(axis=1)
-        if not np.isfinite(scores).all():
+            scores, distances = self.scheme.class_scores(problem_scores), None
+            codes, is_finite = scores.argmax(axis=1), bool(np.isfinite(scores).all())
+        if not is_finite:
             row = first_row + np.argwhere(~np.isfinite(scores))[0, 0]
             raise InvalidData(
                 f"The score of row {row} overflows float64. "
                 "Send points on the scale of those that the model was trained on."
             )
-        with np.errstate(over="ignore"):  # w can be subnormal
-            distances = scores / self._weight_length if self._weight_length else None
         probabilities = None
         if self.calibration:
             probabilities = self.calibration.probabilities(self.scheme, problem_scores, codes)
@@ -236,6 +235,16 @@ class Model:
             largest = np.abs(weights).max()  # squares may overflow or vanish
             return float(largest and largest * np.linalg.norm(weights / largest))
         return None
+
+
+@compiled
+def _sides(scores: Vector, threshold: float, length: float) -> tuple[Indices, Vector, bool]:
+    """Each row's class of two, its score over `length`, and whether all the scores are finite."""
+    codes, distances, finite = np.empty(len(scores), np.int64), np.empty(len(scores)), 0
+    for row in range(len(scores)):
+        codes[row], distances[row] = scores[row] > threshold, scores[row] / length
+        finite += abs(scores[row]) < np.inf
+    return codes, distances, finite == len(scores)
 
 
 @compiled
