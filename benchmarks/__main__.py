@@ -17,6 +17,7 @@ NAMES = (
     "quality",
     "words",
     "reading",
+    "formats",
     "serving",
     "aliases",
     "preview",

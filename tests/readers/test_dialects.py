@@ -7,8 +7,9 @@ import random
 import numpy as np
 import pytest
 
-from separatrix.limits import Limits
-from tests.readers.bodies import CSV, ask, labels_of, read, refusal, trained
+from separatrix.limits import DEFAULT_LIMITS, Limits
+from separatrix.readers.reading import describe_columns
+from tests.readers.bodies import CSV, ask, body, labels_of, read, refusal, trained
 
 POINTS = [[1.5, 2], [-3.25, 4], [1250.5, 6], [7, 0.5]]
 ROWS = "1.5,2,0\n-3.25,4,0\n1250.5,6,1\n7,0.5,1\n"
@@ -174,6 +175,13 @@ def test_first_rows_with_many_gaps_are_data(first_rows):
 def test_a_header_with_few_names_is_kept_when_it_is_stated():
     found = read("kind,,,\n" + "a,1.5,2,7\nb,2.5,4,8\n" * 3, label_column="kind", header="true")
     assert (found.encoding.rows, found.warnings) == (6, ())
+
+
+@pytest.mark.parametrize("title", ["My report", "Report,,"])
+def test_a_title_is_known_above_columns_that_are_mostly_empty(title):
+    text = f"{title}\nnote,other,kind\n" + ",,a\n,,b\n" * 5 + "odd,odd,a\n"
+    described = describe_columns(body(text), {}, DEFAULT_LIMITS)
+    assert (described.rows, described.columns[0].name) == (11, "note")
 
 
 def test_training_tells_of_the_lines_passed_over():

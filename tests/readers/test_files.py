@@ -104,13 +104,14 @@ def test_a_packed_file_keeps_the_charset_that_is_named():
         (parquet(pl.DataFrame(COLUMNS).clear()), "empty"),
         (parquet(COLUMNS | {"tags": [["a"]] * 4}), "column 'tags' is a list"),
         (parquet(COLUMNS | {"mass": [1.0, 2, np.inf, 3]}, compression="snappy"), "row 2"),
+        (parquet(COLUMNS | {"seen": pl.Series([2**63 - 1] * 4, dtype=pl.Datetime)}), "calendar"),
         (ARFF.replace(b"7,?", b"7%,?"), "Line 13, '7%,?,1970-01-09,1', has a word"),
         (ARFF.replace(b"7,?", b"7,down"), "a value that its attribute doesn't list"),
         (ARFF.replace(b"7,?", b"7"), "one value for each attribute"),
         (ARFF.replace(b"integer", b"relational"), "Line 4"),
         (ARFF.partition(b"1.5")[0], "no rows"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_a_file_that_cannot_be_used_is_refused_by_its_cause(content, words):
     assert words in refusal(read, content, ANY)

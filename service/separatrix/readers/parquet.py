@@ -30,8 +30,8 @@ def read_parquet(content: Content, limits: Limits) -> Table:
         columns = pl.read_parquet(data).get_columns()
     except _DAMAGED:
         raise MalformedBody(
-            "The body is not a whole Parquet file, or is encrypted. Send the file unchanged (with "
-            "curl: --data-binary, not -d)."
+            "The body is not a whole Parquet file, is encrypted, or has two columns of one name. "
+            "Send a plain file, unchanged (with curl: --data-binary, not -d)."
         ) from None
     kept = [column for column in columns if not _PANDAS_INDEX(column.name)]
     if not kept or not len(kept[0]):

@@ -6,10 +6,12 @@ from typing import Literal
 
 import polars as pl
 
+from separatrix.errors import InvalidData
 from separatrix.limits import Limits
 from separatrix.native.threads import cores
 from separatrix.readers.tables.table import Cells, Table
 from separatrix.readers.unpacking import check_unpacked
+from separatrix.wording import quoted
 
 
 def typed_table(
@@ -60,4 +62,9 @@ def _text(column: pl.Series) -> pl.Series:
         return pl.Series([None], dtype=pl.String).new_from_index(0, len(column))
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
         column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return (column.fill_nan(None) if dtype.is_float() else _numbers(column)).cast(pl.String)
+    try:
+        return (column.fill_nan(None) if dtype.is_float() else _numbers(column)).cast(pl.String)
+    except pl.exceptions.PanicException:
+        raise InvalidData(
+            f"Column {quoted(column.name)} has a date beyond any calendar. Make it null."
+        ) from None

@@ -18,7 +18,7 @@ from separatrix.wording import counted, quoted
 
 _JUDGED_ROWS = 12
 _is_printed_float = re.compile(r"-?[0-9]+[.](0|[0-9]{7,})").fullmatch
-_is_decimal = re.compile(r"-?[0-9]+([.][0-9]+)?").fullmatch
+_is_decimal = re.compile(r"[0-9]+([.][0-9]+)?").fullmatch
 
 
 class Layout(NamedTuple):
@@ -37,7 +37,8 @@ class _Sample:
         regular = [row.cells for row in rows if len(row.cells) == self.width]
         later = list(zip(*regular[len(regular) // 2 :][-_JUDGED_ROWS:], strict=True))
         self.numeric = [_mostly_values(column) for column in later]
-        self.filled = sum(2 * column.count("") < len(column) for column in later)
+        filled = sum(2 * column.count("") < len(column) for column in later)
+        self.filled = max(filled, min(self.width, 2))  # so that a lone cell is a title
 
 
 class _Line:
@@ -136,7 +137,7 @@ def _is_header(line: _Line) -> bool:
         raise _unclear(line, f"has numbers in order, and {quoted(lone)} is in no other row")
     if any(line.sample.numeric) or line.sample.expected or not line.columns:
         return bool(line.words)
-    return 2 * line.recurring < max(sum(map(_repeats, line.columns)), 1)
+    return 2 * line.recurring < max(sum(map(_repeats, compress(line.columns, line.cells))), 1)
 
 
 def _counts_columns(line: _Line) -> bool:
@@ -160,13 +161,14 @@ def _counts_columns(line: _Line) -> bool:
 def _lone_cell(line: _Line) -> str | None:
     """Years or wavelengths may head the features. Then the label's name is in no other row."""
     numbers = [float(cell) for cell in line.values if _is_decimal(cell)]
-    if len(numbers) < len(line.values) or sorted(set(numbers)) not in (numbers, numbers[::-1]):
+    orders = [numbers] * (len(numbers) > 1) if line.recurring else [numbers, numbers[::-1]]
+    if len(numbers) < len(line.values) or sorted(set(numbers)) not in orders:
         return None
-    below = filter(_is_decimal, chain(*compress(line.columns, line.sample.numeric)))
-    sizes = [abs(float(cell)) for cell in below]
+    below = chain(*compress(line.columns, line.sample.numeric))
+    sizes = [float(size) for cell in below if _is_decimal(size := cell.lstrip("-"))]
     dwarfs_them = len(sizes) > 3 and min(numbers) > 10 * max(sizes)
     for cell, column in reversed(list(zip(line.cells, line.columns, strict=False))):
-        are_classes = len(set(column)) > 1 and _repeats(column) and cell not in line.values
+        are_classes = len(set(column)) > 1 and _repeats(column) and not is_value(cell)
         if (dwarfs_them or are_classes) and cell not in MISSING_NUMBER:
             word = re.escape(cell.encode())
             if not re.compile(rb"%b(?!\w)(?<!\w%b)" % (word, word)).search(

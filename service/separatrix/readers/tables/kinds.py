@@ -13,7 +13,7 @@ from separatrix.native.threads import cores
 from separatrix.readers.options import ReadingOptions
 from separatrix.readers.request import Kind
 from separatrix.readers.tables.categories import as_categories, common_categories
-from separatrix.readers.tables.series import PROBE, cleaned, matching, true_count
+from separatrix.readers.tables.series import PROBE, SHORT, cleaned, matching, true_count
 from separatrix.readers.tables.spelling import AMOUNT, BOUND, DATE, MISSING_NUMBER, QUANTITY
 from separatrix.readers.tables.table import Cells, Table
 
@@ -24,6 +24,7 @@ _ONCE_UNNAMED = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1").fullmatch
 # A name only settles what a short or scattered column leaves in doubt.
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)").fullmatch
 _COUNTER_NAME = re.compile(r"(?i:index|row[ _]?(names|number)?|n[or][.]?)").fullmatch
+_LONE_WORD = re.compile(r"[!-/:-~]+").fullmatch  # printable ASCII, without digits
 _VOTERS = 2000
 _FEW_LEVELS = 15
 
@@ -68,7 +69,7 @@ def may_be_measured(cells: Cells, table: Table) -> bool:
 def distinct_count(cells: Cells) -> int:
     if cells.plain_numbers is None or cells.categorical:
         return len(as_categories(cells).texts)
-    return pl.Series(cells.plain_numbers).drop_nans().n_unique()
+    return int(np.count_nonzero(~np.isnan(np.unique(cells.plain_numbers))))
 
 
 def count_if_few_and_whole(cells: Cells, most: int) -> int:
@@ -85,6 +86,8 @@ def contents(cells: Cells) -> Kind:
         first_known = not np.isnan(cells.plain_numbers[0])
         if first_known or not np.isnan(cells.plain_numbers).all():
             return "number"
+    if _are_lone_words(cells):
+        return "text"
     voters = cleaned(_voters(cells.strings), MISSING_NUMBER).drop_nulls()
     if len(voters) < min(len(cells.strings), _VOTERS) / 2:
         voters = _voters(cells.text.drop_nulls())
@@ -168,6 +171,8 @@ def _are_messages(cells: Cells, fewest_words: float) -> bool:
     glance = cells.strings.gather_every(1 + len(cells.strings) // 100).to_list()
     if len(glance) >= 50 and all(glance) and (len(set(glance)) <= 4 or max(map(len, glance)) < 3):
         return False  # as most categories show at once
+    if _are_lone_words(cells):
+        return False
     voters = _voters(cells.strings)
     filled = voters.filter(voters.str.strip_chars() != "")
     distinct = filled.unique()
@@ -182,6 +187,12 @@ def _are_messages(cells: Cells, fewest_words: float) -> bool:
     if 2 * len(distinct) > len(filled):
         return mean >= fewest_words
     return mean >= fewest_words + 1 and len(distinct) > 3 * fewest_words
+
+
+def _are_lone_words(cells: Cells) -> bool:
+    """Whether a short column is plainly categories, which saves it the votes."""
+    texts = set(cells.coded.texts if len(cells.strings) <= SHORT else ()) - set(MISSING_NUMBER)
+    return bool(texts) and all(map(_LONE_WORD, texts))
 
 
 def _are_levels(cells: Cells) -> bool:
