@@ -44,7 +44,7 @@ class MissingData(Exception):
     pass
 
 
-def _public(file: str) -> Path:
+def public_file(file: str) -> Path:
     path = Path(os.environ.get("SEPARATRIX_DATA", ""), file)
     if not path.exists():
         raise MissingData(
@@ -76,16 +76,16 @@ def load(name: str) -> Labelled:
     if name in _WORDS:
         points, labels = _tf_idf(*_WORDS[name])
     elif name == "banking77 embeddings":
-        table = np.load(_public("banking77-minilm-train.npy"))
+        table = np.load(public_file("banking77-minilm-train.npy"))
         points, labels = table[:, :-1].astype(np.float64), table[:, -1]
     elif name == "Fashion-MNIST":
         points, labels = _fashion(10_000)
     elif name in _LIBSVM:
-        entries, labels = load_svmlight_file(str(_public(_LIBSVM[name])))
+        entries, labels = load_svmlight_file(str(public_file(_LIBSVM[name])))
         points = entries.toarray()
     else:
         file, header, label = _TABLES[name]
-        table = pd.read_csv(_public(file), header=header)
+        table = pd.read_csv(public_file(file), header=header)
         labels = table.pop(table.columns[label]).to_numpy()
         points = np.ascontiguousarray(table.to_numpy(np.float64))
     return points, np.unique(labels, return_inverse=True)[1]
@@ -93,7 +93,7 @@ def load(name: str) -> Labelled:
 
 @cache
 def _tf_idf(file: str, longest_run: int) -> Labelled:
-    table = pd.read_csv(_public(file), keep_default_na=False)
+    table = pd.read_csv(public_file(file), keep_default_na=False)
     vectoriser = TfidfVectorizer(ngram_range=(1, longest_run), sublinear_tf=True)
     return vectoriser.fit_transform(table.iloc[:, 0]).sorted_indices(), table.iloc[:, -1].to_numpy()
 

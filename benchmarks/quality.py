@@ -25,7 +25,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.client import as_npy
-from benchmarks.data import _public as public
+from benchmarks.data import public_file
 from benchmarks.timing import geometric_mean, milliseconds, print_header, print_row
 from separatrix.core.evaluation import Evaluation
 from separatrix.core.model import Model
@@ -48,19 +48,19 @@ PEER_GAMMAS = (0.1, 1, 10)
 
 
 def _csv(file: str, label: str | int, drop: tuple[Any, ...] = (), **options: Any) -> pd.DataFrame:
-    table = pd.read_csv(public(file), **options).drop(columns=list(drop))
+    table = pd.read_csv(public_file(file), **options).drop(columns=list(drop))
     labels = table.pop(table.columns[label] if isinstance(label, int) else label)
     return _table(table, labels)
 
 
 def _libsvm(file: str) -> pd.DataFrame:
-    points, labels = datasets.load_svmlight_file(str(public(file)))
+    points, labels = datasets.load_svmlight_file(str(public_file(file)))
     return _table(points.toarray(), labels)
 
 
 def _embeddings() -> pd.DataFrame:
     rows = np.vstack(
-        [np.load(public(f"banking77-minilm-{part}.npy")) for part in ("train", "test")]
+        [np.load(public_file(f"banking77-minilm-{part}.npy")) for part in ("train", "test")]
     )
     return _table(rows[:, :-1].astype(float), rows[:, -1])
 
@@ -227,21 +227,26 @@ def auto(full: bool) -> None:
     print(f"Geometric mean of the speed-ups: {geometric_mean(ratios):.1f}x.")
 
 
+def log_losses(data: Split, kernel: str, weights: str | None) -> tuple[float, float]:
+    """Ours, and that of `CalibratedClassifierCV`."""
+    settings = {"kernel": kernel} | ({"class_weight": weights} if weights else {})
+    peer = CalibratedClassifierCV(scaled(SVC(**settings)), n_jobs=cores.count)
+    theirs = peer.fit(data.points, data.codes).predict_proba(data.queries)
+    return data.ours(probability="true", **settings)[1].log_loss, log_loss(data.truth, theirs)
+
+
 def probabilities(full: bool) -> None:
     cases = [("linear", None), ("linear", "balanced"), ("rbf", None), ("rbf", "balanced")]
     columns = [f"{kernel} {weights or ''}".strip() for kernel, weights in cases]
     print_header("Log loss, and its excess over CalibratedClassifierCV(SVC)'s", ["data", *columns])
     excesses = []
     for name in [name for name in TABLES if name != EMBEDDINGS]:
-        data, cells = split(name, None if full else 2000), []
-        if np.bincount(data.codes).min() < 5:  # scikit-learn needs every class in every fold
+        parts, cells = splits(name, None if full else 1500), []
+        if np.bincount(parts[0].codes).min() < 5:  # scikit-learn needs every class in every fold
             continue
-        for kernel, weights in cases:
-            settings = {"kernel": kernel} | ({"class_weight": weights} if weights else {})
-            ours = data.ours(probability="true", **settings)[1].log_loss
-            peer = scaled(SVC(kernel=kernel, class_weight=weights))
-            peer = CalibratedClassifierCV(peer, n_jobs=cores.count).fit(data.points, data.codes)
-            excesses.append(ours / log_loss(data.truth, peer.predict_proba(data.queries)) - 1)
+        for case in cases:
+            ours, theirs = np.mean([log_losses(data, *case) for data in parts], axis=0)
+            excesses.append(ours / theirs - 1)
             cells.append(f"{ours:.3f} ({excesses[-1]:+.1%})")
         print_row([name, *cells])
     over = sum(excess > 0.05 for excess in excesses)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.client import Body, Client, fresh_server, json_body, plain_server
-from benchmarks.data import _public
+from benchmarks.data import public_file
 from benchmarks.peers.text_api import fitted, same_features, words_and_pairs
 from benchmarks.timing import best_time, milliseconds, peak_memory, print_header, print_row
 
@@ -24,10 +24,12 @@ def texts(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The training rows and the test rows. The SMS messages have every fourth held out."""
     read = partial(pd.read_csv, header=0, keep_default_na=False, usecols=[0, 1])
     if name == "SMS spam":
-        table = read(_public("spam.csv"), encoding="latin-1").set_axis(["label", "text"], axis=1)
+        table = read(public_file("spam.csv"), encoding="latin-1").set_axis(
+            ["label", "text"], axis=1
+        )
         return table[table.index % 4 > 0], table[::4]
     suffix = ".csv.gz" if name == "news20" else ".csv"
-    files = (_public(f"{name}-{part}{suffix}") for part in ("train", "test"))
+    files = (public_file(f"{name}-{part}{suffix}") for part in ("train", "test"))
     training, testing = (read(file, names=["text", "label"]) for file in files)
     return training, testing
 

@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 
+from separatrix.core.calibration import PairSigmoids
 from separatrix.documents.document import BareWeights
 from separatrix.documents.onnx import to_onnx
 from separatrix.errors import NotExportable
@@ -48,6 +49,25 @@ def assert_same(model, points):
 def test_onnxruntime_gives_our_predictions(settings, count, features):
     model = fitted(clouds(100, range(count), features), **settings, probability=True)
     assert_same(model, clouds(3001, range(count), features, seed=1).points)
+
+
+@pytest.mark.parametrize("multiclass", ["one_vs_one", "one_vs_rest"])
+def test_probabilities_under_class_weights_and_far_from_the_data(multiclass):
+    settings = {"multiclass": multiclass, "class_weight": {"a": 5}, "probability": True}
+    points = clouds(200, seed=1).points * np.geomspace(1, 1e3, 200)[:, None]
+    assert_same(fitted(clouds(classes="abcd"), **settings), points)
+
+
+def test_a_moved_threshold_moves_the_labels():
+    model, points = fitted(clouds(), probability=True), clouds(500, seed=1).points
+    moved = replace(model, calibration=replace(model.calibration, threshold=1.5))
+    assert (moved.predict(points).codes != model.predict(points).codes).any()
+    assert_same(moved, points)
+
+
+def test_version_1s_probabilities():
+    sigmoids = PairSigmoids(np.array([1.0, 2, 3]), np.array([0.5, -1, 0]))
+    assert_same(replace(fitted(clouds(classes="abc")), calibration=sigmoids), clouds().points)
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2])

@@ -116,6 +116,30 @@ def test_auto_searches_large_data_on_a_sample_and_keeps_a_plane_that_will_do(cli
     assert model["validation"]["accuracy"] == pytest.approx(held_out, abs=0.015)
 
 
+@pytest.mark.parametrize("settings", [{"search": True}, {"kernel": "auto"}])
+def test_search_and_probabilities_on_very_wide_sparse_points(client, settings):
+    def rows(seed):
+        """Each class favours 40 of 200 features, which are spread over two million."""
+        random = np.random.default_rng(seed)
+        for label in np.arange(300) % 5:
+            own, noise = 40 * label + random.integers(40, size=2), random.integers(200, size=6)
+            yield f"{label} " + " ".join(f"{at * 10_000 + 1}:0.35" for at in np.union1d(own, noise))
+
+    def post(path, seed, **query):
+        headers = {"Content-Type": "text/x-libsvm"}
+        return client.post(
+            path, content="\n".join(rows(seed)), headers=headers, params=query
+        ).json()
+
+    model = post("/v1/models", 0, probability=True, **settings)
+    is_linear = model["settings"]["kernel"] == "linear"
+    assert model["settings"]["multiclass"] == ("one_vs_rest" if is_linear else "one_vs_one")
+    held_out = post(f"/v1/models/{model['id']}/evaluate", 1)
+    assert held_out["accuracy"] > 2 * held_out["baseline_accuracy"]
+    for figure in "accuracy", "log_loss":
+        assert model["validation"][figure] == pytest.approx(held_out[figure], abs=0.12)
+
+
 def test_auto_against_the_rest_tries_only_planes(client):
     model = train(client, noisy(90, classes=3), kernel="auto", multiclass="one_vs_rest")
     assert {each["kernel"] for each in model["search"]["candidates"]} == {"linear"}

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from separatrix.core.dataset import Dataset
 from separatrix.core.model import Model
 from separatrix.core.progress import Checkpoint, stage, unwatched
 from separatrix.core.spec import Spec, SvmSpec
+from separatrix.errors import IllConditioned
 from separatrix.limits import DEFAULT_LIMITS, Limits
 from separatrix.native.threads import cores
 from separatrix.training import guessing
@@ -28,6 +30,7 @@ _UNEVEN = 1.2
 _ROWS_TO_VALIDATE = 2500
 _EFFORT_OF_A_FOLD = 0.6
 """As a share of the fit on all the rows."""
+_SCORES = "scores to calibrate (rows × classes)"
 _BALANCED = (
     "With no class weights the model gave nearly every row the same class, so it was trained with "
     "class_weight 'balanced'. That finds more of the rarer rows, at a cost in accuracy. Set "
@@ -49,6 +52,8 @@ def fit(
         dataset, spec = without_weightless_classes(dataset, spec)
         dataset = dataset.narrowed()
         refuse_if_too_large(dataset, spec, limits)
+        if spec.probability:
+            limits.check("max_cells", len(dataset.codes) * len(dataset.classes), _SCORES)
         model = _Fit(dataset, spec, checkpoint, limits, spread).run()
     assert model.training
     assert model.spec
@@ -65,6 +70,8 @@ def fit(
 
 
 class _Fit:
+    """The steps from a dataset to its model, each with its share of the progress."""
+
     def __init__(
         self, dataset: Dataset, spec: Spec, checkpoint: Checkpoint, limits: Limits, spread: Spread
     ) -> None:
@@ -80,9 +87,10 @@ class _Fit:
         record = guessing.doubtful_record(model, dataset, stage(checkpoint, trained_at, trained_at))
         held_out = None
         if chooses_weights and _is_uneven(dataset) and _has_collapsed(model, record):
-            balanced, its_record = self._balanced(stage(checkpoint, trained_at, settled_at))
-            if guessing.beats_chance(its_record):
-                model, record, held_out = balanced, None, its_record
+            with suppress(IllConditioned):  # then the unweighted model stands, with its warning
+                balanced, its_record = self._balanced(stage(checkpoint, trained_at, settled_at))
+                if guessing.beats_chance(its_record):
+                    model, record, held_out = balanced, None, its_record
 
         if spec.probability or (spec.uses_folds and not model.validation):
             model = self._validate(model, stage(checkpoint, settled_at, 1))
