@@ -131,7 +131,7 @@ class _Dual:
         program = DualProgram(block, signs, costs, start, float(self._beta.sum()), self._trace)
         # The polish does the rest. Where it fails, the next solve starts nearer.
         gap = min(_LOOSEST_QP_GAP, max(answer.gap / 10, _FINEST_QP_GAP)) / 10**stalls
-        gap *= start.alphas.sum() or answer.alphas.sum() or program.alpha_scale
+        gap *= start.alphas.sum() or answer.alphas.sum() or program.alpha_scale * len(rows)
         estimates = program.solve(gap, max(ROUND_OFF, 10 * answer.round_off))
         self._qp_failed = not estimates
         if self._qp_failed:

@@ -26,6 +26,8 @@ _MANY_ROWS = 20_000
 """From here on, cvxopt's turn costs less than narrowing Newton's zone below a few rows."""
 _MOST_ROWS_AT_FIRST = 2000
 _QP_GAP, _TIGHTENING_PER_STALL = 1e-9, 1e-3
+_COLD_QP_GAP = 1e-5
+"""From no start, most rows are plain to see by then, and the polish is the quicker way on."""
 _NEGLIGIBLE = 1e-12
 _SAMPLE_ROWS = 64
 
@@ -95,7 +97,8 @@ class _Primal:
         problem, (alphas, surplus, plane) = self._problem, self._estimate
         # At the optimum, the objective is at least each of these.
         scale = min(max(plane[:-1] @ plane[:-1], alphas.sum()) / 2, self._least_objective)
-        gap = _QP_GAP * scale * len(rows) / len(alphas) * _TIGHTENING_PER_STALL**stalls
+        share = _COLD_QP_GAP if self._goal.whole and not self._answer else _QP_GAP
+        gap = share * scale * len(rows) / len(alphas) * _TIGHTENING_PER_STALL**stalls
         fixed = alphas.copy()
         fixed[rows] = 0
         fixed_sum = self._points.combine(self._all, problem.signs * fixed)
