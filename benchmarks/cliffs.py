@@ -37,6 +37,13 @@ def problems() -> Iterator[tuple[str, Labelled, dict[str, Any]]]:
     yield "RBF, two columns of MAGIC, C=10000", plane, RBF | {"C": 1e4}
     noise = random.normal(size=(20_000, 2)), (np.arange(20_000) < 500).astype(np.int64)
     yield "RBF, 20,000 × 2, a rare random class", noise, RBF | {"gamma": 0.1}
+    for rows, rate, cost in ((1500, 0.01, 1), (950, 0.01, 100), (1700, 0.2, 100)):
+        seeded = np.random.default_rng(rows + 1)
+        line = seeded.normal(size=(rows, 1)), (seeded.random(rows) < rate).astype(np.int64)
+        yield f"RBF, {rows:,} × 1, {rate:.0%} random positives, C={cost}", line, RBF | {"C": cost}
+    cube = np.random.default_rng(1).random((3000, 3))
+    blurred = cube, (cube[:, 0] + np.random.default_rng(2).normal(0, 0.3, 3000) > 0.5) * 1
+    yield "RBF, 3,000 × 3, overlapping, gamma=40, C=10000", blurred, RBF | {"gamma": 40, "C": 1e4}
     yield "RBF, MAGIC unscaled", raw, RBF
     yield "poly, MAGIC unscaled", raw, RBF | {"kernel": "poly"}
     yield "poly, MAGIC unscaled, gamma=1", raw, {"kernel": "poly", "gamma": 1}

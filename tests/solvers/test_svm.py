@@ -160,6 +160,13 @@ def test_a_huge_c_on_separable_classes_gives_the_hard_margin(kernel, cost):
     assert alphas_of(soft, dataset) == pytest.approx(alphas_of(hard, dataset))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_wide_rows_with_a_huge_column_are_optimal(seed):
+    dataset = clouds(90, features=200, apart=0, seed=seed)
+    dataset.points[:, :2] *= 1e8
+    assert_optimal(dataset, C=1)
+
+
 @pytest.mark.parametrize("size", [1e-60, 1e60])
 def test_extreme_units_change_nothing(size):
     dataset = clouds(apart=0.5)

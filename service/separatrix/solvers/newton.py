@@ -14,15 +14,20 @@ from separatrix.native.arrays import Indices, Vector, VectorOut
 from separatrix.native.compiled import compiled
 from separatrix.solvers.cholesky import factorise
 from separatrix.solvers.polish import Estimate
-from separatrix.solvers.primal_qp import penalty
+from separatrix.solvers.primal_qp import penalty, weighted_gram
 from separatrix.solvers.trace import Trace
 
 _FIRST_WIDTH, _WIDTH_FOR_A_GUESS = 2.0, 0.4
 _NARROWEST = 1e-6
-_NARROWING = 5.0
+_NARROWING, _QUICK_NARROWING = 5.0, 50.0
+"""The quick one is for a narrow zone that few rows have left."""
+_NARROW, _HOVERING, _FEW_LEFT = 0.1, 0.02, 0.8
+_NEARLY_FULL_STEP = 0.9
+_REACH, _WIDER_REACH, _WORTH_SITTING_OUT = 1.5, 3.0, 600
+"""A stage takes the rows within this many widths, and this many times more if the others object."""
 _STEPS_IN_A_STAGE = 12
 _MOST_STAGES = 40
-_SAMPLE_STRIDE = 7
+_SAMPLE_STRIDE, _SMALLEST_SAMPLE, _SAMPLE_ROWS_PER_FEATURE = 7, 350, 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,30 +57,29 @@ class SmoothedHinge:
             length = 1.0 if part is self else self._length(plane, step, surplus, change, width)
             plane = plane + length * step
             surplus += change if length == 1 else length * change
-            if not solved and width < 0.02:  # many rows hover at the margin: cvxopt's strength
+            if not solved and width < _HOVERING:  # many rows hover at the margin: cvxopt's strength
                 break
-            if length < 0.9 or not solved:
-                zone, reach = width, reach * (3 if length < 0.9 else 1)
+            if length < _NEARLY_FULL_STEP or not solved:
+                zone, reach = width, reach * (_WIDER_REACH if length < _NEARLY_FULL_STEP else 1)
                 continue
             self.trace.reached(width)
             before, in_zone = in_zone, _count_within(surplus, width)
             if width <= (narrowest or _NARROWEST) or in_zone <= enough:
                 break
-            narrowing = _NARROWING if in_zone < 0.8 * before or width > 0.1 else 10 * _NARROWING
-            reach = 1.5 * width if len(surplus) > 600 else np.inf
-            zone, width = width, width / narrowing
+            is_stuck = in_zone >= _FEW_LEFT * before and width <= _NARROW
+            reach = _REACH * width if len(surplus) > _WORTH_SITTING_OUT else np.inf
+            zone, width = width, width / (_QUICK_NARROWING if is_stuck else _NARROWING)
         return Estimate(self.costs * np.clip(0.5 - surplus / width, 0, 1), surplus, plane), width
 
     def _first_guess(self) -> tuple[Vector, float]:
         """The plane for a sample of the rows, and the width that it is good for."""
         size = self.points.width + 1
-        if len(self.rows) < _SAMPLE_STRIDE * max(350, 17 * size):
+        if len(self.rows) < _SAMPLE_STRIDE * max(_SMALLEST_SAMPLE, _SAMPLE_ROWS_PER_FEATURE * size):
             return np.zeros(size), _FIRST_WIDTH
-        sample = self._part(
-            np.arange(0, len(self.rows), _SAMPLE_STRIDE), self.fixed_sum, _SAMPLE_STRIDE
-        )
-        point, width = sample.screen(max(10 * size, len(sample.rows) // 4))
-        return point.plane, max(width, 0.01)
+        which = np.arange(0, len(self.rows), _SAMPLE_STRIDE)
+        sample = self._part(which, self.fixed_sum, _SAMPLE_STRIDE)
+        estimate, width = sample.screen(max(10 * size, len(which) // 4))
+        return estimate.plane, max(width, _HOVERING / 2)
 
     def _margins(self, plane: Vector) -> Vector:
         return self.points.scores(self.rows, plane, self.signs)
@@ -104,7 +108,8 @@ class SmoothedHinge:
             inside, changes = _update_betas(surplus, self.signs, self.costs, width, zone, betas)
             total += self.points.combine(self.rows, changes)
             gradient = hessian_of_norm * plane - total
-            hessian = self.points.gram(self.rows[inside], self.costs[inside] / width)
+            curvatures = self.costs[inside] / width
+            hessian = weighted_gram(self.points, self.rows[inside], curvatures, self.trace)
             hessian[-1, -1] = hessian[-1, -1] or self.costs.max()  # an empty zone leaves b loose
             try:
                 step = factorise(hessian, hessian_of_norm)(-gradient)

@@ -20,7 +20,7 @@ from separatrix.solvers.trace import Trace
 
 _HUGE_COST = 1e7
 """From this C·‖x‖² on, separable classes are likely to have their hard margin as the answer."""
-_MOST_ROWS_FOR_SMO = 500
+_MOST_ROWS_FOR_SMO = 250
 _SMO_TOLERANCE, _SMO_WORST_GAP = 1e-5, 1e-2
 _MANY_ROWS = 20_000
 """From here on, cvxopt's turn costs less than narrowing Newton's zone below a few rows."""
@@ -58,7 +58,6 @@ class _Primal:
     ) -> None:
         self._problem, self._goal, self._trace = problem, goal, trace
         self._points, self._all = FlatPoints.of(problem.points), np.arange(len(problem.signs))
-        self._is_screened = problem.is_hard
         self._rows, self._next_size = self._all[:0], len(self._all)
         self._answer: Certified | None = None
         self._least_objective = np.inf
@@ -73,15 +72,13 @@ class _Primal:
         if self._problem.is_hard:  # the separating plane stands in for a screen
             self._expect_undecided(0)
             return None
-        self._is_screened = True
         if len(self._all) <= _MOST_ROWS_FOR_SMO and (answer := self._screen_by_smo(start)):
             return answer
         self._screen_by_newton(start)
         return self._certify_estimate() if self._goal.tolerance else None
 
-    def screen_again(self, stalls: int) -> Certified | None:
-        """Only a problem that cvxopt could not solve whole has anything to gain."""
-        return self.screen(None) if stalls and not self._is_screened else None
+    def screen_again(self, stalls: int) -> None:
+        """A QP on more rows is always the better step."""
 
     def undecided_rows(self) -> Indices:
         size, answer, rows = self._next_size, self._answer, self._rows

@@ -14,19 +14,30 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.core.flat import FlatPoints
-from separatrix.native.arrays import Indices, Mask, Vector
+from separatrix.native.arrays import Indices, Mask, Matrix, Vector
 from separatrix.solvers.certificate import ROUND_OFF
 from separatrix.solvers.cholesky import factorise
 from separatrix.solvers.interior import NewtonSolver, Program, approach, centre
 from separatrix.solvers.polish import Estimate, Polish
 from separatrix.solvers.trace import Trace
 
+_PRODUCTS_BETWEEN_CHECKPOINTS = 15_000_000_000
 _STIFFNESS, _MOBILITY, _REFINEMENTS = 1e6, 1e8, 4
 
 
 def penalty(width: int) -> Vector:
     """The diagonal of the Hessian of ½‖w‖² over (w, b)."""
     return np.append(np.ones(width), 0.0)
+
+
+def weighted_gram(points: FlatPoints, rows: Indices, weights: Vector, trace: Trace) -> Matrix:
+    """Σ weight · (x, 1)(x, 1)ᵀ, in pieces, so that the fit can be stopped."""
+    step = 1 + _PRODUCTS_BETWEEN_CHECKPOINTS // points.width**2
+    gram = points.gram(rows[:step], weights[:step])
+    for at in range(step, len(rows), step):
+        trace.checkpoint()
+        gram += points.gram(rows[at : at + step], weights[at : at + step])
+    return gram
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +63,9 @@ class PrimalProgram:
     def _margins(self, plane: Vector) -> Vector:
         return self.points.scores(self.rows, plane, self.signs)
 
+    def _gram(self, weights: Vector) -> Matrix:
+        return weighted_gram(self.points, self.rows, weights, self.trace)
+
     def _combine(self, alphas: Vector) -> Vector:
         return self.points.combine(self.rows, self.signs * alphas)
 
@@ -61,7 +75,7 @@ class PrimalProgram:
         gradient = self._penalty * plane - self.fixed_sum
 
         def hard_solver(weights: Vector) -> NewtonSolver:
-            solve = factorise(self.points.gram(self.rows, weights), self._penalty)
+            solve = factorise(self._gram(weights), self._penalty)
             return lambda right, nothing: (solve(right), nothing)
 
         def soft_solver(weights: Vector) -> NewtonSolver:
@@ -125,7 +139,7 @@ class PrimalProgram:
             room = _MOBILITY * np.minimum(alphas, self.costs - alphas)
             if not room.any() or not np.abs(self._margins(residual)).max() > ROUND_OFF:
                 break
-            step = factorise(self.points.gram(self.rows, room), self._penalty)(residual)
+            step = factorise(self._gram(room), self._penalty)(residual)
             alphas = np.clip(alphas + room * self._margins(step), 0, self.costs)
         return estimate._replace(alphas=alphas)
 
@@ -143,7 +157,7 @@ class PrimalProgram:
             return (
                 Estimate(alphas, surplus + self._margins(step), plane + step) if balanced else None
             )
-        gram = self.points.gram(self.rows, free.astype(np.float64))
+        gram = self._gram(free.astype(np.float64))
         stiffness = _STIFFNESS * alphas.max()
         solve = factorise(stiffness * gram, self._penalty)
         for _ in range(_REFINEMENTS):

@@ -19,6 +19,10 @@ from separatrix.solvers.trace import Trace
 _INDEX_BITS = 11
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
 _SMALLEST_SET, _LARGEST_SET = 192, 1024
+_SHRUNK = 0.7
+"""When the active rows fall to this share, the screen's patience begins anew."""
+_DEEP_CUT, _SHALLOW_CUT = 0.003, 0.25
+"""The share of its violation that a working set is left with: if it has all active rows, or not."""
 _SAME_BOUND = 1e-14
 _TYPICAL_LARGE_QP = 1500
 _ROWS_PER_BUCKET = 24
@@ -47,17 +51,17 @@ class Screen:
             active, violation = _shrink(active, *state)
             self.trace.reached(violation)
             self.trace.checkpoint()
-            if len(active) < 0.7 * milestone:
+            if len(active) < _SHRUNK * milestone:
                 work, milestone = 0.0, len(active)
             if not violation > tolerance or work > _patience(len(active), gram):
                 break
             free = self._free(chosen)
             size = min(max(_SMALLEST_SET, len(active) // 16, 2 * len(free)), _LARGEST_SET)
             if len(active) <= 1.3 * size:
-                chosen, cut, limit = active, 0.003, 30 * len(active)
+                chosen, cut, limit = active, _DEEP_CUT, 30 * len(active)
             else:
                 chosen = _choose(active, free[-size // 2 :], *state, size, depth, turn)
-                cut, limit = 0.25, 2 * size
+                cut, limit = _SHALLOW_CUT, 2 * size
             block = gram.block(chosen)
             changed, change, steps = optimise(block, chosen, *state, cut, tolerance / 2, limit)
             self.trace.record("smo", len(residuals), steps)
