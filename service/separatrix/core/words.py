@@ -74,6 +74,11 @@ class Vocabulary:
         """With the index, which is made on first use."""
         return 5 * len(self.terms) + 72 * len(self)
 
+    @property
+    def is_in_use(self) -> bool:
+        """Whether the index is made, so that a short text takes microseconds."""
+        return "_index" in vars(self)
+
     def features(self, texts: Sequence[str], limits: Limits) -> SparsePoints:
         return self._features(tokenise(texts), limits)
 

@@ -39,6 +39,7 @@ router = APIRouter(tags=["Predictions"])
 # A hop to a thread costs more than a small prediction. These keep the event loop's share of a
 # request to a few milliseconds.
 _INLINE_BYTES = 256 * 2**10
+_INLINE_TEXT_BYTES = 4096
 _INLINE_NANOSECONDS = 3e6
 _INLINE_MEDIA_TYPES = ("application/json", "application/x-npy")
 
@@ -115,7 +116,7 @@ async def predict(
             )
         return json_reply(result)
 
-    if as_table or asked.explain or asked.places or not _is_quick_to_read(body):
+    if as_table or asked.explain or asked.places or not _is_quick_to_read(body, model):
         return await work.run(lambda: reply(*read(work.limits)))
     rows, warnings = read(work.resources.limits)  # so little claims no room
     if is_cheap(model, len(rows.points), asked.top_k):
@@ -169,13 +170,16 @@ async def evaluate_model(
     return await work.run(report)
 
 
-def _is_quick_to_read(body: Body) -> bool:
+def _is_quick_to_read(body: Body, model: Model) -> bool:
     if (
         len(body.content) > _INLINE_BYTES
         or body.media_type not in _INLINE_MEDIA_TYPES
         or is_packed(body)
     ):
         return False
+    if model.vocabularies:  # a few messages, once Polars and the vocabularies are loaded
+        is_ready = all(vocabulary.is_in_use for vocabulary in model.vocabularies)
+        return is_ready and len(body.content) <= _INLINE_TEXT_BYTES
     # Records are read as a table, which loads Polars. A wrong guess here costs only time.
     return b'"records"' not in bytes(body.content[:256])
 
