@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -12,11 +13,13 @@ from separatrix.jobs.budgets import Budget, Resources
 from separatrix.jobs.trainer import Trainer
 from separatrix.jobs.work import Work
 from separatrix.limits import Limits
+from separatrix.native.threads import cores
 from separatrix.readers.reading import Body
 from separatrix.serialising import to_json
 from separatrix.settings import Settings
 from separatrix.storage.database import Database
 from separatrix.storage.jobs import JobTable, TrainingRequest
+from separatrix.storage.models import Destination
 from tests.calls import A_SECOND_LONG
 
 
@@ -111,6 +114,18 @@ def test_a_deadline_a_shutdown_and_a_departure_each_end_the_thread(error):
     asyncio.run(scenario(resources(run_seconds=0.2 if error is TimeLimitExceeded else 600)))
 
 
+def test_work_with_no_checkpoint_stops_between_the_items_that_it_spreads():
+    done = []
+
+    async def scenario(shared):
+        with closing(Work(shared, "")) as work, pytest.raises(TimeLimitExceeded):
+            await work.run(cores.map, lambda item: done.append(time.sleep(0.01)), range(10_000))
+        await asyncio.to_thread(shared.threads.shutdown)
+
+    asyncio.run(scenario(resources(run_seconds=0.2)))
+    assert len(done) < 10_000
+
+
 @pytest.mark.parametrize("as_job", [False, True])
 def test_a_long_fit_is_read_once_and_begun_once(as_job, tmp_path, monkeypatch):
     calls = []
@@ -128,7 +143,7 @@ def test_a_long_fit_is_read_once_and_begun_once(as_job, tmp_path, monkeypatch):
         with closing(Work(shared, "me")) as work:
             if not as_job:
                 return await trainer.train(work, fit)
-            job = await trainer.submit(work, fit, "me", None)
+            job = await trainer.submit(work, fit, Destination("me"))
         assert job.status == "running"
         while job.status == "running":
             await asyncio.sleep(0.05)

@@ -35,6 +35,7 @@ from separatrix.api.routes import (
 )
 from separatrix.api.services import Services
 from separatrix.errors import MethodNotAllowed, NotFound, SeparatrixError
+from separatrix.native.memory import reuse_freed_memory
 from separatrix.settings import Settings
 
 _RESOURCES = (
@@ -52,14 +53,13 @@ _RESOURCES = (
 
 # A request gives up the GIL several times, and beside a busy thread waits this long to get it back.
 _GIL_TURN_SECONDS = 0.0003
-_REUSED_BLOCK_BYTES = 8 * 2**20
 
 
 def create_app() -> ASGIApp:
     """What uvicorn runs in each worker."""
     settings = Settings()
     sys.setswitchinterval(_GIL_TURN_SECONDS)
-    _reuse_freed_memory()
+    reuse_freed_memory()
     api = create_api()
     api.state.services = Services(settings)
     return Gate(_with_direct_routes(api), settings)
@@ -109,13 +109,6 @@ def _with_direct_routes(api: FastAPI) -> ASGIApp:
         await (direct if scope.get("method") == "POST" else api)(scope, receive, send)
 
     return app
-
-
-def _reuse_freed_memory() -> None:
-    """glibc hands large blocks back to the system, and faults them in again for the next request,
-    until it has seen a larger one freed. That is a quarter of a prediction of 1,000 rows.
-    """
-    bytes(_REUSED_BLOCK_BYTES)
 
 
 @asynccontextmanager

@@ -18,6 +18,8 @@ from typing import Any, TypeVar
 from separatrix.errors import SeparatrixError, TimeLimitExceeded
 from separatrix.jobs.budgets import Budget, Resources
 from separatrix.limits import Limits
+from separatrix.native.memory import return_memory_soon
+from separatrix.native.threads import check_before_each_item
 
 Value = TypeVar("Value")
 
@@ -67,7 +69,7 @@ class Work:
         self._running: Future[Any] | None = None
         self._clock: CpuClock | None = None
         self._budgets: set[Budget] = set()
-        self._is_stopped = False
+        self._is_stopped = self._was_unwound = False
         self._reason: Exception | None = None
 
     @cached_property
@@ -80,10 +82,13 @@ class Work:
     ) -> Value:
         """Call a function on a thread, until the deadline. It may be unwound and called again.
 
-        `cells` stands for memory that it is known to need.
+        `cells` stands for memory that it is known to need. If that is much, it waits for its turn
+        before it begins.
         """
 
         def start() -> Value:
+            if cells > _FREE_CELLS:
+                self._claim(self.resources.turns, 1)
             self.claim_cells(cells)
             return function(*arguments)
 
@@ -154,7 +159,7 @@ class Work:
         if self._watcher:
             self._watcher.cancel()
         if self._budgets or self._running:
-            self._after_thread(self.release)
+            self._after_thread(self._clean_up)
 
     def draw_on(self, budget: Budget) -> Budget:
         """Note a budget, so that `release` gives its room back. For any thread."""
@@ -187,6 +192,11 @@ class Work:
         if self._clock and cells > _FREE_CELLS:
             self._claim(self.resources.cells, min(cells, self.resources.cells.total))
 
+    def _clean_up(self) -> None:
+        self.release()
+        if self._budgets:
+            return_memory_soon(collect=self._was_unwound)
+
     def _claim(self, budget: Budget, amount: int) -> None:
         if budget.held_by(self) < amount and not self.draw_on(budget).try_hold(self, amount):
             raise NoRoom(budget, amount)
@@ -195,11 +205,13 @@ class Work:
         def call() -> Value:
             self._clock = CpuClock()
             self._clock.seconds()
+            check_before_each_item(self.raise_if_stopped)  # so that readers stop too
             try:
                 self.raise_if_stopped()
                 return function()
             except (SeparatrixError, NoRoom, _Stopped) as error:
                 traceback.clear_frames(error.__traceback__)  # their cycles would keep the data
+                self._was_unwound = True
                 raise
             finally:
                 self._clock = None

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +14,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 4096
+
+_before_each_item: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
 
 
 def allowed_cores(root: Path = Path("/")) -> int:
@@ -41,6 +44,11 @@ def _quotas(root: Path) -> Iterator[int]:
                     yield math.ceil(quota / period)
 
 
+def check_before_each_item(check: Callable[[], None]) -> None:
+    """Have every `map` in this context call `check`, which may raise to stop it."""
+    _before_each_item.set(check)
+
+
 class Cores:
     """Counts the threads at work, and lends a helper thread only while a core is free."""
 
@@ -57,15 +65,17 @@ class Cores:
         results: dict[int, Result] = {}
         waiting = iter(range(len(items)))
         helpers: list[Future[None]] = []
+        check = _before_each_item.get()
 
         # If `work` named itself, that cycle would keep the data until the next full collection.
         def recruit(index: int) -> None:
             while len(items) - index > len(helpers) + 1 and self._reserve():
-                helpers.append(self._helpers.submit(self._help, work))
+                helpers.append(self._helpers.submit(copy_context().run, self._help, work))
 
         def work(before_each: Callable[[int], None] | None = None) -> None:
             try:
                 for index in waiting:
+                    check()
                     if before_each:
                         before_each(index)
                     results[index] = function(items[index])
