@@ -254,6 +254,7 @@ def test_messages_alone_need_no_quotes_around_their_commas(header):
     expected = ask(model, {"records": [{"text": text} for text in messages]})
     assert ask(model, header + "\n".join(messages)) == expected
     assert ask(model, "".join(f'"{text}",ham\n' for text in messages)) == expected
+    assert "missing from this table: 'text'" in refusal(ask, model, "message,id\nwin a prize,1\n")
 
 
 @pytest.mark.parametrize("limit", ["max_rows", "max_features", "max_cells", "max_classes"])

@@ -12,8 +12,9 @@ from separatrix.core.dataset import Dataset, check_points
 from separatrix.core.points import Points, SparsePoints, dense, stacked
 from separatrix.errors import InvalidData, MalformedBody
 from separatrix.limits import Limits
-from separatrix.native.arrays import Bytes, Indices, Mask, Vector
+from separatrix.native.arrays import Indices, Mask, Vector
 from separatrix.native.threads import cores
+from separatrix.readers.blocks import Block, parse
 from separatrix.readers.labels import Labels
 from separatrix.readers.options import ReadingOptions
 from separatrix.readers.request import QueryContext, QueryRows
@@ -104,17 +105,12 @@ def _parse_piece(text: bytes, piece: slice) -> _Lines:
     if fault >= 0:
         raise _not_a_pair(text, piece.start + fault)
     try:
-        numbers = _numbers(values[:value_size])
+        block = Block(values[:value_size], max(pairs, 1), row_end="\n")
+        numbers = parse([block], [True])[0].to_numpy()
     except pl.exceptions.ComputeError:
         raise _not_a_pair(text, _first_bad_value(text, piece)) from None
     texts = pl.Series(labels[:label_size].tobytes().decode().split("\n")[:-1], dtype=pl.String)
     return _Lines(texts, starts[: rows + 1].copy(), indices[:pairs].copy(), numbers)
-
-
-def _numbers(lines: Bytes) -> Vector:
-    # The header is for Polars, which takes some first bytes for compression.
-    text, schema = b"".join((b"value\n", lines.data)), {"value": pl.Float64}
-    return pl.read_csv(text, separator=" ", quote_char=None, schema=schema)["value"].to_numpy()
 
 
 def _first_bad_value(text: bytes, piece: slice) -> int:

@@ -4,20 +4,13 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-import numpy as np
-
 from separatrix.core.columns import Delimiter
-from separatrix.readers.scanning import CELL_END, ROW_END, rewrite_rows
+from separatrix.readers.blocks import Dialect, rewrite
+from separatrix.readers.scanning import CELL_END
 from separatrix.readers.tables.spelling import is_value
 
 _SAMPLE_ROWS = 100
 _SAMPLE_BYTES = 2**20
-
-
-class Dialect(NamedTuple):
-    delimiter: Delimiter
-    bare_quotes: bool = False
-    """Whether quotes protect no delimiter or line end, as in most tab-separated files."""
 
 
 class Row(NamedTuple):
@@ -49,15 +42,12 @@ def find_dialect(text: bytes, stated: Delimiter | None) -> tuple[Dialect, list[R
     return max(samples, key=score) if len(samples) > 1 else samples[0]
 
 
-def sample_rows(opening: bytes, dialect: Dialect) -> list[Row]:
+def sample_rows(text: bytes, dialect: Dialect) -> list[Row]:
     """The first rows that aren't blank, whatever their widths."""
-    out, spans = np.empty(len(opening) + 1, np.uint8), np.empty(2 * _SAMPLE_ROWS, np.int64)
-    source, delimiter = np.frombuffer(opening, np.uint8), ord(dialect.delimiter)
-    read, size, count, *_ = rewrite_rows(source, delimiter, dialect.bare_quotes, 0, out, spans)
-    count -= count > 1 and read >= _SAMPLE_BYTES  # the last may be cut short
-    lines = out[:size].tobytes().decode(errors="ignore").split(chr(ROW_END))[:count]
-    rows = map(Row, map(_cells, lines), spans[::2].tolist(), spans[1::2].tolist())
-    return list(rows)
+    block, spans, stop, _ = rewrite(text, slice(_SAMPLE_BYTES), dialect, _SAMPLE_ROWS)
+    lines = block.text.tobytes().decode(errors="ignore").split(block.row_end)
+    rows = list(map(Row, map(_cells, lines), *spans.T.tolist()))
+    return rows[:-1] if len(rows) > 1 and stop >= _SAMPLE_BYTES else rows  # it may be cut short
 
 
 def usual_width(rows: list[Row]) -> int:

@@ -10,11 +10,12 @@ from functools import cached_property
 from itertools import chain, compress, pairwise, takewhile
 from typing import NamedTuple
 
-from separatrix.errors import InvalidData, MalformedBody
+from separatrix.errors import InvalidData
+from separatrix.readers.blocks import ragged
 from separatrix.readers.tables.dialect import Row, usual_width
 from separatrix.readers.tables.spelling import LABEL_NAMES, MISSING_NUMBER, folded, is_value
 from separatrix.readers.text import line_at
-from separatrix.wording import counted, quoted
+from separatrix.wording import quoted
 
 _JUDGED_ROWS = 12
 _is_printed_float = re.compile(r"-?[0-9]+[.](0|[0-9]{7,})").fullmatch
@@ -103,21 +104,13 @@ def find_layout(text: bytes, rows: list[Row], header: bool | None, names: Sequen
     return Layout([""] * sample.width, False, line_at(text, start) - 1, start)
 
 
-def ragged(line: int, cells: int, width: int) -> MalformedBody:
-    return MalformedBody(
-        f"Line {line:,} has {counted(cells, 'cell')}, and the table has "
-        f"{counted(width, 'column')}. Give every row the same number of cells, and put quotes "
-        "around a cell that holds the delimiter. If the delimiter was misjudged, set delimiter."
-    )
-
-
 def _is_title(line: _Line, below: _Line | None) -> bool:
     width, cells = line.sample.width, len(line.cells)
     if line.is_data:
         return False
     if cells < width - 1 or line.filled > width + 1 or 2 * line.filled <= line.sample.filled:
         return True
-    if below and not below.values and line.cells[0][:1] == below.cells[0][:1] == "#":
+    if width > 1 and below and not below.values and line.cells[0][:1] == below.cells[0][:1] == "#":
         return True  # of several comments, only the last may be the header
     if not below or line.has_names:
         return False
