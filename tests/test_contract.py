@@ -31,7 +31,13 @@ exclude-operation-id = ["deleteModel", "getHistory"]
 parameters = {{ "path.id" = "{svm}" }}
 
 [[operations]]
+include-path-regex = "^/v1/aliases/.name"
+exclude-operation-id = ["deleteAlias", "setAlias"]
+parameters = {{ "path.name" = "live" }}
+
+[[operations]]
 include-path-regex = "^/v1/jobs/.id"
+exclude-operation-id = "deleteJob"
 parameters = {{ "path.id" = "{job}" }}
 """
 
@@ -40,7 +46,9 @@ def test_no_request_gets_a_500_or_a_reply_outside_the_schema(start_server, tmp_p
     server = start_server("--ephemeral", max_fit_seconds=10, max_resolution=200)
     client, data = server.client, noisy(40)
     job = finished(client, submit(client, data | {"kernel": "rbf", "probability": True}))
-    perceptron = train(client, data, algorithm="perceptron", history=True, max_epochs=3)
+    perceptron = train(
+        client, data, algorithm="perceptron", history=True, max_epochs=3, alias="live"
+    )
     ids = {"svm": job["model_id"], "perceptron": perceptron["id"], "job": job["id"]}
     (tmp_path / "schemathesis.toml").write_text(CONFIG.format(hooks=HOOKS.as_posix(), **ids))
     options = {

@@ -187,12 +187,13 @@ def test_one_against_the_rest_is_served_by_the_inference_protocol(client):
 
 def test_a_text_model_is_described_briefly_and_by_its_words(client):
     reply = client.post("/v1/models", json=MESSAGES)
-    path = reply.headers["location"]
+    path, names = reply.headers["location"], reply.json()["feature_names"]
     planes = client.get(f"{path}/weights?top=3").json()["items"]
     assert [plane["classes"] for plane in planes] == [["card"], ["refund"], ["transfer"]]
     for plane in planes:
         assert plane["classes"][0] in [feature["name"] for feature in plane["features"]]
         assert all(feature["weight"] > 0 for feature in plane["features"])
+        assert all(names[feature["index"]] == feature["name"] for feature in plane["features"])
     [vector] = client.get(f"{path}/support-vectors?limit=1").json()["items"]
     assert vector["point"] is None
     assert vector["entries"]["values"]

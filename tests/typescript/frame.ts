@@ -36,6 +36,15 @@ const { error } = await api.POST("/v1/models", { body: { ...rows, hard_margin: t
 const problem: Schemas["Problem"] | undefined = error;
 console.log(problem?.code);
 
+await api.POST("/v1/models", { body: { ...rows, kernel: "rbf", alias: "typed" } });
+const { data: issued } = await api.POST("/v1/tokens", { body: { model: "typed" } });
+const { data: result } = await api.POST("/v1/models/{id}/predict", {
+  params: { path: { id: "typed" }, query: { top_k: 1 } },
+  headers: { Authorization: `Bearer ${issued?.token}` },
+  body: { points: [[0, 1]] },
+});
+console.log(result?.top?.[0]?.[0]?.label);
+
 export function mistakes() {
   // @ts-expect-error: there is no such kernel
   api.POST("/v1/models", { body: { ...rows, kernel: "sigmoid" } });

@@ -30,4 +30,4 @@ def test_a_generated_client_trains_a_model(server, tmp_path):
     run("node_modules/.bin/tsc")
 
     assert run("node", "guide.js") == ["y = -x + 6"]
-    assert run("node", "frame.js") == ["even,odd number even,even,odd,odd", "not_separable"]
+    assert run("node", "frame.js") == ["even,odd number even,even,odd,odd", "not_separable", "odd"]

@@ -34,11 +34,11 @@ def _options(names: Collection[str]) -> Any:
     return create_model("Options", __base__=_Schema, **fields)
 
 
-class Points(_Schema):
+class UnlabelledPoints(_Schema):
     points: list[list[float]] = Field(min_length=1, description="One list of numbers for each row.")
 
 
-class LabelledPoints(Points):
+class LabelledPoints(UnlabelledPoints):
     labels: list[Label] = Field(description="One a row: all strings, all numbers or all booleans.")
 
 
@@ -107,7 +107,7 @@ def training_rows(*parameters: type[Parameters]) -> Accepts:
 def new_rows(*parameters: type[Parameters]) -> Accepts:
     """Rows to predict. `parameters` are the route's own, beside the options for reading."""
     return Accepts(
-        json=[Points, Records],
+        json=[UnlabelledPoints, Records],
         examples={
             "points": {"points": [[5, 4]]},
             "records": {"records": [{"grams": 160, "skin": "smooth"}]},

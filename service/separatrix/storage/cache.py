@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Generic, TypeVar
 
 from separatrix.core.model import Model
-from separatrix.errors import NotFound, StorageUnavailable
+from separatrix.errors import NotFound, SeparatrixError, StorageUnavailable
 from separatrix.storage.aliases import AliasTable, no_such_model
 from separatrix.storage.models import Destination, ModelTable, StoredModel
 from separatrix.storage.tables import is_id
@@ -117,10 +117,10 @@ class RowCache(Generic[Key, Value]):
                 entry.value = await asyncio.to_thread(self._reload, entry.value)
             else:
                 entry.value = await asyncio.to_thread(self._load, key)
-        except NotFound:
-            self._drop(key)
         except StorageUnavailable:
             started = monotonic()
+        except SeparatrixError:  # it is gone or damaged, which the next request will find too
+            self._drop(key)
         finally:
             entry.refresh = None
         entry.seen_at = started

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, exc
 
 from separatrix.errors import IdempotencyKeyReused
 from separatrix.storage.database import Database
-from separatrix.storage.tables import receipts
+from separatrix.storage.tables import idempotency_keys
 
 
 class AlreadyDone(Exception):
@@ -23,13 +23,15 @@ class IdempotencyKey:
 
     def write(self, connection: Connection, **result: str) -> None:
         try:
-            connection.execute(receipts.insert(), asdict(self) | result)
+            connection.execute(idempotency_keys.insert(), asdict(self) | result)
         except exc.IntegrityError as error:
             raise AlreadyDone from error
 
     def first_result(self, database: Database) -> tuple[str | None, str | None]:
         """The ID of the model, or else of the job, that an earlier request made."""
-        query = receipts.select().where(receipts.c.owner == self.owner, receipts.c.key == self.key)
+        query = idempotency_keys.select().where(
+            idempotency_keys.c.owner == self.owner, idempotency_keys.c.key == self.key
+        )
         with database.read() as connection:
             row = connection.execute(query).first()
         if row is None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from separatrix.errors import InvalidSetting
 from separatrix.storage.database import Database
-from separatrix.storage.tables import aliases, jobs, models, receipts, tokens
+from separatrix.storage.tables import aliases, idempotency_keys, jobs, models, tokens
 from separatrix.wording import listed
 
 ANONYMOUS = ""
@@ -33,7 +33,7 @@ def lock_aliases(connection: Connection, owner: str) -> None:
 def transfer(database: Database, old: str, new: str) -> int:
     """Give everything of one owner's to another, and count the models."""
     with database.write() as connection:
-        connection.execute(receipts.delete().where(receipts.c.owner == old))
+        connection.execute(idempotency_keys.delete().where(idempotency_keys.c.owner == old))
         # Jobs come before the locks, as they do when a job finishes and moves its alias.
         connection.execute(jobs.update().where(jobs.c.owner == old).values(owner=new))
         for owner in sorted({old, new}):

@@ -17,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     String,
     Table,
+    text,
 )
 
 metadata = MetaData()
@@ -34,7 +35,10 @@ models = Table(
     Column("checksum", BigInteger),
     Column("summary_checksum", BigInteger),
     Index("models_by_owner", "owner", "created_at", "id"),
-    Index("models_by_name", "owner", "name", "created_at", "id"),
+    # Most models have no name, and storing those then writes one page less.
+    Index(
+        "models_by_name", "owner", "name", "created_at", "id", sqlite_where=text("name IS NOT NULL")
+    ),
 )
 
 jobs = Table(
@@ -71,7 +75,7 @@ def _pieces(name: str, whose: Table) -> Table:
 packed_models = _pieces("packed_models", models)
 job_bodies = _pieces("job_bodies", jobs)
 
-receipts = Table(
+idempotency_keys = Table(
     "receipts",
     metadata,
     Column("owner", String, primary_key=True),

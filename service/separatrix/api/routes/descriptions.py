@@ -77,10 +77,10 @@ async def model_reply(
 def details(model: Model) -> Details:
     pairs = _pairs(model)
     only = pairs[0] if pairs and len(pairs) == 1 else None
-    names, encoding = model.feature_names, model.encoding
+    encoding = model.encoding
     return {
         **overview(model),
-        "feature_names": list(names) if names and len(names) <= MOST_NUMBERS else None,
+        "feature_names": _feature_names(model),
         "input": encoding if encoding and _count_names(encoding) <= MOST_NUMBERS else None,
         "weights": only["weights"] if only else None,
         "bias": only["bias"] if only else None,
@@ -101,6 +101,12 @@ def problem_classes(model: Model, problem: int) -> list[Label]:
 def label_size(model: Model) -> int:
     """How many numbers the longest label takes the room of."""
     return 1 + max(len(str(label)) for label in model.classes) // _CHARACTERS_IN_A_NUMBER
+
+
+def _feature_names(model: Model) -> list[str] | None:
+    if model.n_features > MOST_NUMBERS or not (model.feature_names or model.vocabularies):
+        return None
+    return model.names_of(np.arange(model.n_features))
 
 
 def _count_names(encoding: Encoding) -> int:

@@ -70,13 +70,14 @@ class EvaluationReport(Evaluation):
 
 
 _NEW_ROWS = new_rows(PredictionParameters)
+# Were the table's schema a string, generated clients would make every caller rule that out.
+_ALSO_AS_TABLE = {
+    "description": "A result for each row. As CSV, each is a line, with a column for each value.",
+    "content": {"text/csv": {"schema": {"$ref": "#/components/schemas/Predictions"}}},
+}
 
 
-@router.post(
-    _PREDICT,
-    response_model=Predictions,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
-)
+@router.post(_PREDICT, response_model=Predictions, responses={200: _ALSO_AS_TABLE})
 async def predict(
     stored: NamedModel,
     upload: Annotated[Upload, Depends(_NEW_ROWS)],

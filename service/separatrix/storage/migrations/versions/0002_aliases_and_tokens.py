@@ -41,7 +41,8 @@ def upgrade() -> None:
     op.add_column("receipts", Column("route", String))
     op.add_column("models", Column("name", LargeBinary))
     _copy_names()
-    op.create_index("models_by_name", "models", ["owner", "name", "created_at", "id"])
+    by_name, named = ["owner", "name", "created_at", "id"], column("name").is_not(None)
+    op.create_index("models_by_name", "models", by_name, sqlite_where=named)
 
 
 def _goes_with(target: str) -> ForeignKey:
