@@ -34,7 +34,7 @@ _ASCII_WORD = re.compile(r"\w+|[$]")
 """What `_WORD` comes to in ASCII. For a message or two, calling Polars is most of the work."""
 _FEW_CHARACTERS = 4096
 _LONGEST_TERM = 60
-_BATCH_CHARACTERS = 2**17
+_BATCH_CHARACTERS = 2**16
 _SPACE, _NEWLINE = map(ord, " \n")
 
 _Spans = Annotated[NDArray[np.uint32], Layout("uint32", 2)]

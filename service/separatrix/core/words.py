@@ -31,7 +31,7 @@ from separatrix.native.threads import cores
 MOST_TERMS = (200_000, 100_000, 100_000)
 _FEWEST_TEXTS = np.array([1, 2, 2])
 
-_BATCHES_BETWEEN_CHECKS = 64
+_BATCHES_BETWEEN_CHECKS = 128
 _SHORT_TEXT = 300
 """Fragments are used up to this mean length. Longer texts have words enough without them."""
 
