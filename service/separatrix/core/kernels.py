@@ -57,15 +57,9 @@ class Basis(ABC):
     _norms: NDArray[Any]
     """‖z‖², padded to whole lanes."""
 
-    @property
-    def padded_size(self) -> int:
-        return len(self._norms)
-
-    def values(
-        self, points: KernelPoints, rows: Indices, out: RealMatrix | None = None
-    ) -> RealMatrix:
+    def values(self, points: KernelPoints, rows: Indices) -> RealMatrix:
         """k(z, x) as (rows, vectors), and then some columns of padding."""
-        values = np.empty((len(rows), len(self._norms)), self._norms.dtype) if out is None else out
+        values = np.empty((len(rows), len(self._norms)), self._norms.dtype)
 
         def fill(part: slice) -> None:
             self._evaluate(points, rows[part], self._norms[:0], np.empty(0), values[part])

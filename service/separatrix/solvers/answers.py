@@ -60,11 +60,31 @@ def is_solved(gap: float, violation: float, tolerance: float) -> bool:
     return violation <= MOST_VIOLATION and gap <= CONVERGED_GAP
 
 
-def largest(values: Vector, count: int) -> Indices:
-    """Where the largest values are, in rising order."""
-    if count >= len(values):
-        return np.arange(len(values))
-    return np.sort(np.argpartition(values, -count)[-count:])
+@compiled
+def largest(values: Vector, floor: float, count: int) -> Indices:
+    """The rising places of the values above the floor; of about the largest `count`, if more."""
+    places, above, size = np.empty(len(values) + 1, np.int64), np.empty(len(values) + 1), 0
+    for place in range(len(values)):
+        places[size], above[size] = place, values[place]
+        size += values[place] > floor
+    if size <= count:
+        return places[:size]
+    low, high, surely = np.inf, -np.inf, 0
+    for at in range(size):
+        low, high = min(low, above[at]), max(high, above[at])
+    for _ in range(30):  # bisect, until nearly `count` are above `high`
+        middle, over = low / 2 + high / 2, 0
+        for at in range(size):
+            over += above[at] > middle
+        low, high, surely = (middle, high, surely) if over > count else (low, middle, over)
+        if surely > 0.97 * count:
+            break
+    spare, taken = count - surely, 0
+    for at in range(size):
+        is_spare = (spare > 0) & (low <= above[at]) & (above[at] <= high)
+        places[taken] = places[at]
+        taken, spare = taken + (is_spare | (above[at] > high)), spare - is_spare
+    return places[:taken]
 
 
 class Answers:
@@ -90,23 +110,29 @@ class Answers:
         """Replace the entries of some problems, whose numbers rise."""
         self._parts.append((problems, entries))
 
+    def keep(
+        self, problem: int, rows: Indices, signs: Vector, alphas: Vector | None, scores: Vector
+    ) -> None:
+        """Mark a problem as solved, and keep its support vectors. The rows rise."""
+        self.solved[problem] = True
+        self.mistaken[rows[(scores > 0) != (signs > 0)]] = True
+        if alphas is not None:
+            used = np.flatnonzero(alphas > 0)
+            parts = rows[used], signs[used] * alphas[used], scores[used]
+            self.add(np.array([problem]), Entries(np.array([0, len(used)]), *parts))
+
     def record(
         self, problem: int, rows: Indices, signs: Vector, answer: Certified | Solution
     ) -> None:
-        """Keep what a model needs of one problem's answer."""
-        self.solved[problem] = True
-        self.mistaken[rows[(answer.scores > 0) != (signs > 0)]] = True
+        """Keep what a model needs of descent's answer, or of a two-class solver's."""
+        self.keep(problem, rows, signs, answer.alphas, answer.scores)
         if answer.weights is not None:
             self.weights[problem] = answer.weights
-        if answer.alphas is not None:
-            used = np.flatnonzero(answer.alphas > 0)
-            parts = rows[used], signs[used] * answer.alphas[used], answer.scores[used]
-            self.add(np.array([problem]), Entries(np.array([0, len(used)]), *parts))
         if isinstance(answer, Certified):
             self.figures[problem] = answer.bias, answer.objective, answer.gap, answer.squared_norm
-            self.descended[problem] = answer.solver == "coordinate_descent"
+            self.descended[problem] = True
             return
-        self.figures[problem, BIAS], self.reports[problem] = answer.bias, answer.report
+        self.figures[problem], self.reports[problem] = (answer.bias, 0, 0, 0), answer.report
         self.steps.extend(answer.steps)
         if answer.updates:
             self.updates[problem] = replace(answer.updates, rows=rows[answer.updates.rows])

@@ -18,8 +18,8 @@ from separatrix.core.scheme import OneVsOne, Scheme
 from separatrix.core.spec import PerceptronSpec
 from separatrix.native.arrays import Indices, Vector
 from separatrix.native.threads import cores
-from separatrix.solvers.answers import Answers, Entries, Screened
-from separatrix.solvers.large_pairs import LargePair, LargePairs
+from separatrix.solvers.answers import Answers, Entries
+from separatrix.solvers.large_pairs import LargePairs
 from separatrix.solvers.pairs import SMALL_CLASS, PairScreen
 from separatrix.solvers.perceptron import solve_perceptron
 from separatrix.solvers.problem import Inseparable, Problem, WarmStart
@@ -123,7 +123,7 @@ class Batch:
 
     def _solve_group(
         self,
-        costs: Vector,
+        all_costs: Vector,
         answers: Answers,
         entries: Entries,
         group: list[int],
@@ -131,24 +131,27 @@ class Batch:
     ) -> None:
         """Solve problems that have the same rows."""
         rows = self._rows_of(group[0])
-        codes, costs = self._codes[rows], costs[rows]
+        codes, costs = self._codes[rows], all_costs[rows]
         signs = [self._scheme.signs(codes, index) for index in group]
         starts = [entries.alphas(index, rows) for index in group]
         shares = [stage(checkpoint, 0, _SCREENED_SHARE) for checkpoint in checkpoints]
-        screened: list[Screened] = []
         if self._is_wide:
             points = self._points_of(rows)
             problems = [Problem(points, own, costs) for own in signs]
-            screened = screen_wide(problems, starts, self._tolerance, shares)
+            for at, each in enumerate(screen_wide(problems, starts, self._tolerance, shares)):
+                starts[at] = each.alphas
+                answers.steps.extend(each.steps)
+                if each.answer:
+                    answers.record(group[at], rows, signs[at], each.answer)
         elif self._large_pairs and self._is_large_pair(group[0]):
             classes = self._scheme.classes_of(group[0])
-            pair = LargePair(self._large_pairs, classes, rows, signs[0], costs)
-            screened = [pair.screen(starts[0], self._tolerance, shares[0])]
-        for at, (alphas, answer, steps) in enumerate(screened):
-            answers.steps.extend(steps)
-            starts[at], checkpoints[at] = alphas, stage(checkpoints[at], _SCREENED_SHARE, 1)
-            if answer:
-                answers.record(group[at], rows, signs[at], answer)
+            starts[0] = self._large_pairs.screen(
+                group[0], classes, all_costs, entries, answers, self._tolerance, shares[0]
+            )
+        else:
+            shares = []
+        if shares:
+            checkpoints = [stage(checkpoint, _SCREENED_SHARE, 1) for checkpoint in checkpoints]
 
         def finish(at: int) -> None:
             index, alphas = group[at], starts[at]
@@ -170,6 +173,9 @@ class Batch:
             if self._reused and self._kernel:  # its scores save a pass over the kernel matrix
                 self._warm_starts[index] = solution.warm_start
 
+        for index in group:
+            if answers.solved[index]:
+                self._warm_starts.pop(index, None)
         cores.map(finish, [at for at, index in enumerate(group) if not answers.solved[index]])
 
     def _rows_of(self, index: int) -> Indices:
@@ -178,9 +184,9 @@ class Batch:
         return self._scheme.rows_of(index, self._members)
 
     def _is_large_pair(self, index: int) -> bool:
-        """Whether `pairs` passed it over, and it didn't prove too hard at an earlier C."""
+        """Whether `pairs` passed it over."""
         sizes = (len(self._members[code]) for code in self._scheme.classes_of(index))
-        return max(sizes) > SMALL_CLASS and index not in self._warm_starts
+        return max(sizes) > SMALL_CLASS
 
     def _points_of(self, rows: Indices) -> Points:
         return self._points if len(rows) == len(self._codes) else self._points[rows]

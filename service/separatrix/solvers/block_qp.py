@@ -6,7 +6,7 @@ optimum slowly, so Newton's step then puts the free rows exactly on their margin
 
 import numpy as np
 
-from separatrix.native.arrays import Indices, Matrix, MatrixOut, Vector, VectorOut
+from separatrix.native.arrays import Matrix, MatrixOut, Vector, VectorOut
 from separatrix.native.compiled import compiled, inlined
 from separatrix.solvers.smo import optimise
 
@@ -23,22 +23,9 @@ _MOST_BLOCKED = 50
 
 
 @inlined
-def subtract_rows(block: Matrix, rows: Indices, factors: Vector, residuals: VectorOut) -> None:
-    """residuals −= Σ factor · block[row]"""
-    for at in range(len(rows)):
-        row, factor = rows[at], factors[at]
-        for column in range(len(residuals) if factor else 0):
-            residuals[column] -= factor * block[row, column]
-
-
-@inlined
-def round_off(beta: Vector, diagonal: Vector) -> float:
-    """What float64 leaves uncertain in a support vector's score. No smaller gap is certain."""
-    spread = longest = 0.0
-    for row in range(len(beta)):
-        spread += beta[row] ** 2 * diagonal[row]
-        longest = max(longest, diagonal[row] if beta[row] else 0.0)
-    return float(2e-16 * np.sqrt(spread * longest))
+def subtract_row(block: Matrix, row: int, factor: float, residuals: VectorOut) -> None:
+    for column in range(len(residuals) if factor else 0):
+        residuals[column] -= factor * block[np.uint64(row), column]
 
 
 @inlined
@@ -154,7 +141,8 @@ def _newton(
             break
         movable[blocked] = 0
         _strike_out(factor, blocked)
-    subtract_rows(block, free, change, residuals)
+    for at in range(count):
+        subtract_row(block, free[at], change[at], residuals)
 
 
 @compiled
@@ -177,7 +165,8 @@ def solve_block(
             break
         aim = max(min(aim, violation / 10), goal / 2)
         changed, change, taken = optimise(block, rows, beta, lower, upper, residuals, 0, aim, size)
-        subtract_rows(block, changed, change, residuals)
+        for at in range(len(changed)):
+            subtract_row(block, changed[at], change[at], residuals)
         steps, unpaid = steps + taken, unpaid + taken
         violation, free = _violation(beta, lower, upper, residuals)
         # Neither kind of step gets much more time than the other, so the worse one costs little.

@@ -14,7 +14,6 @@ from separatrix.core.flat import FlatPoints, add
 from separatrix.core.kernels import LINEAR, Basis, Kernel, basis_of
 from separatrix.core.points import Points, n_entries
 from separatrix.core.progress import Checkpoint
-from separatrix.core.reports import Step, StepName
 from separatrix.native.arrays import (
     Indices,
     IndicesOut,
@@ -28,15 +27,19 @@ from separatrix.native.compiled import compiled, inlined
 from separatrix.native.threads import cores
 from separatrix.solvers.answers import (
     BIAS,
-    GAP,
-    OBJECTIVE,
-    SQUARED_NORM,
     Answers,
     Entries,
-    is_solved,
 )
-from separatrix.solvers.block_qp import EXACT, round_off, solve_block, subtract_rows
-from separatrix.solvers.certificate import duality_gap
+from separatrix.solvers.pair_rounds import (
+    FIRST_GOAL,
+    GOING,
+    SIZE,
+    SOLVED,
+    Pair,
+    advance,
+    choose_first,
+    steps_of,
+)
 
 SMALL_CLASS = 320
 _GROUP_ROWS = 256, 512
@@ -97,7 +100,7 @@ class PairScreen:
         def solve(task: tuple[int, int]) -> None:
             block, pairs = self._kept.get(task) or self._prepare(*task)
             problems, corner = pairs[-1], (self._begin(task[0]), self._begin(task[1]))
-            arrays, (rows, steps, newton_steps) = _solve_pairs(
+            arrays, rows, counts = _solve_pairs(
                 block, self._classes, *pairs, *corner, costs,
                 start.starts, start.rows, start.coefficients, tolerance or 0.0,
                 answers.figures, answers.solved, answers.mistaken,
@@ -105,9 +108,7 @@ class PairScreen:
             answers.add(problems, Entries(*arrays))
             if self._flat:
                 _combine_planes(self._flat, problems, *arrays[:3], answers.weights)
-            names: tuple[StepName, ...] = "smo", "polish", "certificate"
-            work = zip(names, (steps, newton_steps, len(problems)), strict=True)
-            answers.steps.extend([Step(name, rows, times) for name, times in work if times])
+            answers.steps.extend(steps_of(rows, counts))
             checkpoint(next(done) / total)
 
         cores.map(solve, own)  # these fill in the classes' own blocks
@@ -177,54 +178,21 @@ def _keep_own_blocks(block: Matrix, classes: _Classes, codes: Indices) -> None:
 
 
 @inlined
-def _place_own_block(classes: _Classes, code: int, pair: MatrixOut, corner: int) -> None:
-    size = _size(classes, code)
-    for row in range(size):
-        begin = classes.block_starts[code] + row * size
-        _copy(classes.blocks, begin, pair[corner + row], corner, size)
-
-
-@inlined
-def _place_between(
-    block: Matrix, top: int, left: int, negatives: int, positives: int, pair: MatrixOut
+def _fill_slots(
+    pair: Pair, filled: int, classes: _Classes, first: int, second: int, between: Matrix, left: int
 ) -> None:
-    """Copy the block between two classes to both sides of the pair's diagonal."""
-    for row in range(negatives):
-        _copy(block[top + row], left, pair[row], negatives, positives)
-    for column in range(positives):
-        target, source = np.uint64(negatives + column), np.uint64(negatives + column)
-        for row in range(np.uint64(negatives)):
-            pair[target, row] = pair[row, source]
-
-
-@compiled
-def _solve_pair(
-    pair: Matrix,
-    signs: Vector,
-    costs: Vector,
-    beta: VectorOut,
-    tolerance: float,
-    figures: VectorOut,
-) -> tuple[Vector, bool, int, int]:
-    """Solve and certify. Returns the scores, whether they will do, and both kinds of steps."""
-    size, rows = len(beta), np.arange(len(beta))
-    residuals, sums = signs.copy(), np.zeros(size)
-    subtract_rows(pair, rows, beta, residuals)
-    _, steps, newton_steps = solve_block(
-        pair, signs, costs, beta, residuals, tolerance / 2 or EXACT
-    )
-    subtract_rows(pair, rows, beta, sums)
-    alphas, diagonal, norm = np.empty(size), np.empty(size), 0.0
-    for row in range(size):
-        sums[row], alphas[row], diagonal[row] = -sums[row], abs(beta[row]), pair[row, row]
-        norm += beta[row] * sums[row]
-    bias, objective, gap, violations = duality_gap(signs, costs, alphas, sums, norm, norm)
-    worst = error = round_off(beta, diagonal)
-    figures[BIAS], figures[OBJECTIVE], figures[SQUARED_NORM] = bias, objective, norm
-    figures[GAP] = max(gap, error)
-    for row in range(size):
-        sums[row], worst = sums[row] + bias, max(worst, violations[row])
-    return sums, is_solved(figures[GAP], worst, tolerance), steps, newton_steps
+    """Copy out the kernel values of the new slots. `between` starts with the first class."""
+    negatives, positives = _size(classes, first), _size(classes, second)
+    for slot in range(filled, pair.counts[SIZE]):
+        row, kept = pair.rows[slot], pair.kept[slot]
+        if row < negatives:
+            _copy(classes.blocks, classes.block_starts[first] + row * negatives, kept, 0, negatives)
+            _copy(between[row], left, kept, negatives, positives)
+        else:
+            own = classes.block_starts[second] + (row - negatives) * positives
+            _copy(classes.blocks, own, kept, negatives, positives)
+            for other in range(negatives):
+                kept[other] = between[other, np.uint64(left + row - negatives)]
 
 
 @compiled
@@ -244,10 +212,11 @@ def _solve_pairs(
     figures: MatrixOut,
     solved: MaskOut,
     mistaken: MaskOut,
-) -> tuple[tuple[Indices, Indices, Vector, Vector], tuple[int, int, int]]:
+) -> tuple[tuple[Indices, Indices, Vector, Vector], int, Indices]:
     """Solve pairs whose first class is among the block's rows, and second among its columns.
 
-    `top` and `left` are where the block begins in `members`. Returns the entries and the work.
+    `top` and `left` are where the block begins in `members`. Returns the entries, the pairs'
+    rows in all, and their summed counts.
     """
     members, starts = classes.members, classes.starts
     room = largest = 0
@@ -256,44 +225,46 @@ def _solve_pairs(
         room, largest = room + size, max(largest, size)
     ends, used = np.zeros(len(problems) + 1, np.int64), np.empty(room + 1, np.int64)
     coefficients, used_scores = np.empty(room + 1), np.empty(room + 1)
-    pair = np.empty((largest, largest // 16 * 16 + 24))  # an odd number of cache lines to a row
-    filled = all_steps = all_newton_steps = 0
+    kept, slots = np.empty((largest, largest // 16 * 16 + 24)), np.empty(largest, np.int64)
+    rows, counts, totals = np.empty(largest, np.int64), np.empty(4, np.int64), np.zeros(4, np.int64)
+    filled = 0
     for at in range(len(problems)):
         first, second, problem = firsts[at], seconds[at], problems[at]
-        negatives, positives = _size(classes, first), _size(classes, second)
-        if at == 0 or first != firsts[at - 1]:
-            _place_own_block(classes, first, pair, 0)
-        _place_between(
-            block, starts[first] - top, starts[second] - left, negatives, positives, pair
-        )
-        _place_own_block(classes, second, pair, negatives)
-        size = negatives + positives
-        rows, signs = np.empty(size, np.int64), np.empty(size)
-        own_costs, beta = np.empty(size), np.zeros(size)
+        negatives = _size(classes, first)
+        size = negatives + _size(classes, second)
+        own = np.zeros((5, size))
+        signs, beta, sums = own[0], own[2], own[3]
+        pair = Pair(signs, own[1], beta, sums, own[4], kept, slots, counts, figures[problem])
         for place in range(size):
             positive = place >= negatives
             row = members[place + (starts[second] - negatives if positive else starts[first])]
-            rows[place], signs[place], own_costs[place] = row, 2.0 * positive - 1, costs[row]
+            rows[place], signs[place], pair.costs[place] = row, 2.0 * positive - 1, costs[row]
         for entry in range(start_starts[problem], start_starts[problem + 1]):
             value = start_coefficients[entry]
             beta[classes.places[start_rows[entry]] + negatives * (value > 0)] = value
-        scores, solved[problem], steps, newton_steps = _solve_pair(
-            pair, signs, own_costs, beta, tolerance, figures[problem]
-        )
-        all_steps, all_newton_steps = all_steps + steps, all_newton_steps + newton_steps
+        counts.fill(0)
+        choose_first(pair)
+        between, verdict, goal, known = block[starts[first] - top :], GOING, FIRST_GOAL, 0
+        while verdict == GOING:
+            _fill_slots(pair, known, classes, first, second, between, starts[second] - left)
+            known = counts[SIZE]
+            verdict, goal = advance(pair, goal, tolerance, size)
+        solved[problem] = verdict == SOLVED
+        for kind in range(len(counts)):
+            totals[kind] += counts[kind]
         low, high = 0, negatives
         for _ in range(size):  # a merge, which puts the rows in rising order
             takes_low = high == size or (low < negatives and rows[low] < rows[high])
             place = low if takes_low else high
             low, high = low + takes_low, high + (not takes_low)
             used[filled], coefficients[filled] = rows[place], beta[place]
-            used_scores[filled] = scores[place]
+            used_scores[filled] = score = sums[place] + figures[problem, BIAS]
             filled += beta[place] != 0
-            if solved[problem] and (scores[place] > 0) != (signs[place] > 0):
+            if solved[problem] and (score > 0) != (signs[place] > 0):
                 mistaken[rows[place]] = True
         ends[at + 1] = filled
     entries = ends, used[:filled].copy(), coefficients[:filled].copy(), used_scores[:filled].copy()
-    return entries, (room, all_steps, all_newton_steps)
+    return entries, room, totals
 
 
 @compiled

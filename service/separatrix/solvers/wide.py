@@ -111,8 +111,9 @@ class _Rounds:
     def judge(self, sums: Vector) -> bool:
         """Certify, or choose the next working set, from each row's w·x. Says whether to go on."""
         if not self._most_rows:
-            sums[self._fewer] = sums[self._rows] = np.inf
-            self._take(largest(sums, len(np.union1d(self._fewer, self._rows)) + self._room))
+            sums[self._fewer] = sums[self._rows] = -np.inf
+            nearest = largest(sums, -np.inf, self._room)
+            self._take(np.union1d(np.append(self._fewer, nearest), self._rows))
             return True
         gives_up = self._is_stuck or self._rounds >= _MOST_ROUNDS
         if self._is_last or gives_up:
@@ -144,12 +145,12 @@ class _Rounds:
         support = self._rows[self._alphas > 0]
         shortfalls[support] = -np.inf
         worst, room = shortfalls.max(), max(_GROWTH * len(support), _FEWEST_ADDED)
-        near = np.flatnonzero(shortfalls > -max(worst, self._unsettled))
+        near = largest(shortfalls, -max(worst, self._unsettled), room)
         few_are_inside = np.count_nonzero(shortfalls[near] > 0) < room * _FEW_INSIDE
         if self._is_last and not worst > self._goal:  # the set was right, but not exact enough
             self._last_goal, self._gap_goal = self._last_goal / 2, self._gap_goal / 4
         self._goal = max(0 if few_are_inside else _CUT * min(worst, 1), self._last_goal)
-        self._take(np.sort(np.append(support, near[largest(shortfalls[near], room)])))
+        self._take(np.sort(np.append(support, near)))
 
     def _take(self, rows: Indices) -> None:
         """Make these the working set. They rise, and the support vectors are among them."""
