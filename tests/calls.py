@@ -44,7 +44,7 @@ def _perceptron(rows, epochs):
 
 
 # A perceptron that can't converge runs all its epochs, however fast the solvers become.
-A_SECOND_LONG = _perceptron(2000, 15_000)
+A_SECOND_LONG = _perceptron(2000, 60_000)
 ENDLESS = _perceptron(20_000, 1_000_000)
 
 

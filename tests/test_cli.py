@@ -124,6 +124,9 @@ def test_at_the_level_of_errors_nothing_less_is_logged(start_server):
 
 
 def test_every_setting_is_documented():
-    page = (Path(__file__).parents[1] / "docs/deployment.md").read_text()
+    docs = Path(__file__).parents[1] / "docs"
+    page = "".join(
+        (docs / f"{name}.md").read_text() for name in ("deployment", "aliases-and-tokens")
+    )
     documented = set(re.findall(r"^\| `([A-Z_]+)`", page, re.MULTILINE))
     assert documented == {name.upper() for name in Settings.model_fields}
