@@ -11,8 +11,7 @@ from separatrix.solvers.problem import WarmStart
 
 WORTH_FACTORISING = 1600
 """With more rows on the margin, a screen that converges is the quicker way to the certificate."""
-HOPELESS_ROUND_OFF = 30 * USABLE_GAP
-
+_HOPELESS_ROUND_OFF = 30 * USABLE_GAP
 CHEAP_TO_FACTORISE = 200
 _AIMED_GAP, _AIMED_VIOLATION = 1e-10, 1e-8
 _CERTIFIED_GAP, _CERTIFIED_VIOLATION = CONVERGED_GAP / 2, 5e-7
@@ -87,7 +86,7 @@ def drive(form: Formulation, goal: Goal, start: WarmStart | None) -> Certified |
     for _ in range(_MOST_TURNS):
         if answer and goal.is_met(answer, stalls):
             return answer
-        if stalls >= _MOST_STALLS or (answer and not answer.round_off < HOPELESS_ROUND_OFF):
+        if stalls >= _MOST_STALLS or (answer and not answer.round_off < _HOPELESS_ROUND_OFF):
             break
         answer, gained = form.screen_again(stalls), False
         if answer is None:

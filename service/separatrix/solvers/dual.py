@@ -8,22 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from separatrix.core.kernels import Kernel
+from separatrix.core.kernels import LINEAR, Kernel
 from separatrix.core.reports import Solver
 from separatrix.native.arrays import Indices, Mask, Vector
 from separatrix.solvers.certificate import ROUND_OFF, USABLE_GAP, Certified, certify
-from separatrix.solvers.driver import (
-    CHEAP_TO_FACTORISE,
-    HOPELESS_ROUND_OFF,
-    WORTH_FACTORISING,
-    Goal,
-    drive,
-)
+from separatrix.solvers.driver import CHEAP_TO_FACTORISE, WORTH_FACTORISING, Goal, drive
 from separatrix.solvers.dual_qp import DualProgram
 from separatrix.solvers.gram import Gram, gram_of
 from separatrix.solvers.polish import Estimate
 from separatrix.solvers.primal import solve_primal
 from separatrix.solvers.problem import Problem, WarmStart
+from separatrix.solvers.separability import proof_among_largest, refuse_if
 from separatrix.solvers.smo import Screen
 from separatrix.solvers.trace import Trace
 
@@ -39,7 +34,6 @@ _LOOSEST_QP_GAP, _FINEST_QP_GAP, _TIGHTENING = 1e-5, 1e-14, 0.1
 _WORTH_A_LOW_RANK, _HIGHEST_RANK, _QP_ROWS_PER_RANK = 1000, 600, 4
 _FLAT = 1e-3
 """With ‖w‖² below this share of the objective, much of a class lies on the margin."""
-_TRIAL_STRIDE, _FEWEST_ON_TRIAL = 4, 250
 _EPSILON, _FLOAT32_ERROR = 2e-16, 2.0**29
 """float64's relative round-off, and float32's as a multiple of it."""
 
@@ -77,9 +71,9 @@ class _Dual:
             self._sums = self._gram.times(self._beta, self._trace) if known is None else known
             self._sums_error = self._goal.tolerance or self._round_off(start.alphas)
         answer = self._run_smo(self._gram.rough(), self._tolerance)
-        if self._screen_settled or self._round_off(self._problem.costs) < HOPELESS_ROUND_OFF:
-            return answer
-        return replace(answer, round_off=max(answer.round_off, self._round_off_on_trial()))
+        if not self._screen_settled and self._problem.is_hard and self._gram.kernel == LINEAR:
+            refuse_if(proof_among_largest(self._problem, answer.alphas, self._trace))
+        return answer
 
     def screen_again(self, stalls: int) -> Certified | None:
         if self._goal.whole and not (stalls or self._qp_failed):
@@ -180,18 +174,6 @@ class _Dual:
         if answer is None or answer.gap > self._answer.gap:
             return None
         return self._move_to(linear.signs * answer.alphas, answer.solver)
-
-    def _round_off_on_trial(self) -> float:
-        """Solve a sample. More rows only raise Σα, so round-off that swamps it swamps the whole."""
-        signs = self._problem.signs
-        rows = np.argsort(signs, kind="stable")[::_TRIAL_STRIDE]
-        if len(rows) < _FEWEST_ON_TRIAL or signs[rows[-1]] < 0:
-            return 0.0
-        sample = Problem(self._problem.points[rows], signs[rows], self._problem.costs[rows])
-        unrecorded = Trace(lambda _: self._trace.checkpoint())
-        trial = _Dual(sample, self._gram.kernel, self._goal, unrecorded)
-        drive(trial, self._goal, None)
-        return trial._answer.round_off
 
     def _free(self) -> Mask:
         return (self._answer.alphas > 0) & (self._answer.alphas < self._problem.costs)

@@ -15,7 +15,7 @@ from separatrix.core.kernels import Kernel
 from separatrix.core.points import Points, SparsePoints, dense
 from separatrix.native.arrays import Indices, Matrix, Vector
 from separatrix.solvers.duplicates import first_occurrences
-from separatrix.solvers.problem import Problem, used_columns
+from separatrix.solvers.problem import Inseparable, Problem, used_columns
 from separatrix.solvers.trace import Trace
 
 _TOUCHING = 1e-14
@@ -54,6 +54,11 @@ def separation(points: Points, signs: Vector, trace: Trace) -> Separation:
     return Separation()
 
 
+def refuse_if(proof: Indices | None) -> None:
+    if proof is not None:
+        raise Inseparable(proof)
+
+
 def conflicting_rows(problem: Problem) -> Indices | None:
     """Find two equal points with different signs, which nothing separates."""
     first = first_occurrences(problem.points, np.zeros_like(problem.signs))
@@ -88,7 +93,7 @@ def proof_for_few_rows(problem: Problem, kernel: Kernel | None, trace: Trace) ->
 
 
 def proof_among_largest(problem: Problem, alphas: Vector, trace: Trace) -> Indices | None:
-    """Look for a proof after a linear hard margin has failed: its rows' alphas grow without end."""
+    """Look for a proof if a linear hard margin won't settle: its rows' alphas grow and grow."""
     rows = np.sort(np.argsort(-alphas, kind="stable")[:_MOST_SUSPECTS])
     proof = separation(problem.points[rows], problem.signs[rows], trace).proof
     return None if proof is None else rows[proof]

@@ -7,14 +7,18 @@ import numpy as np
 from separatrix.core.kernels import LINEAR, Kernel
 from separatrix.core.progress import Checkpoint
 from separatrix.core.reports import PairReport
-from separatrix.native.arrays import Indices
 from separatrix.solvers.certificate import CONVERGED_GAP, USABLE_GAP, Certified
 from separatrix.solvers.driver import Goal
 from separatrix.solvers.dual import solve_dual
 from separatrix.solvers.duplicates import Duplicates, often_repeats
 from separatrix.solvers.primal import solve_primal, without_round_off
 from separatrix.solvers.problem import Inseparable, OutOfPrecision, Problem, Solution, WarmStart
-from separatrix.solvers.separability import proof_among_largest, proof_for_kernel, separation
+from separatrix.solvers.separability import (
+    proof_among_largest,
+    proof_for_kernel,
+    refuse_if,
+    separation,
+)
 from separatrix.solvers.trace import Trace
 
 MOST_ROWS_SOLVED_WHOLE = 100
@@ -98,9 +102,9 @@ def _solve(
     is_narrow, plane = _is_narrow(problem, kernel), None
     if problem.is_hard and is_narrow:
         plane, proof = separation(problem.points, problem.signs, trace)
-        _refuse_if(proof)
+        refuse_if(proof)
     elif problem.is_hard:
-        _refuse_if(proof_for_kernel(problem, kernel, trace))
+        refuse_if(proof_for_kernel(problem, kernel, trace))
     if kernel:
         return solve_dual(problem, kernel, goal, start, trace)
     if not is_narrow:
@@ -119,7 +123,7 @@ def _solve_wide(problem: Problem, goal: Goal, start: WarmStart | None, trace: Tr
     if goal.accepts(dual):
         return dual
     if problem.is_hard:
-        _refuse_if(proof_among_largest(problem, dual.alphas, trace))
+        refuse_if(proof_among_largest(problem, dual.alphas, trace))
     if problem.points.shape[1] > _PRIMAL_AS_LAST_RESORT:
         return dual
     primal = solve_primal(problem, goal, start, trace)
@@ -132,8 +136,3 @@ def _solve_linear_dual(
     answer = solve_dual(problem, LINEAR, goal, start, trace)
     weights = np.ascontiguousarray((problem.signs * answer.alphas) @ problem.points)
     return replace(answer, weights=without_round_off(problem, answer.alphas, weights))
-
-
-def _refuse_if(proof: Indices | None) -> None:
-    if proof is not None:
-        raise Inseparable(proof)
