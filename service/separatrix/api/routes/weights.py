@@ -72,7 +72,7 @@ def planes(model: Model, rows: slice, top: int | None) -> PlanePage:
         )
 
     width = (
-        2 + 2 * label_size(model) + (4 * min(top, model.n_features) if top else model.n_features)
+        2 + 2 * label_size(model) + (4 * min(top, decision.n_features) if top else model.n_features)
     )
     items = page_items(range(total)[rows], width, lambda part: list(map(plane, range(total)[part])))
     return {"total": total, "items": items}
