@@ -290,6 +290,29 @@ def test_a_large_table_is_read_exactly_and_its_faults_are_placed(quote):
     assert "Line 109,001 has 2 cells" in refusal(read, "\n".join(lines))
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", " \n"])
+@pytest.mark.parametrize("mark", ".,")
+def test_every_form_of_a_plain_number_is_read_as_python_reads_it(mark, ending):
+    usual = ["+1", "007", ".5", "5.", "-.5e-3", "1E+05", "0.1234567890123456789012", "-0", "1.5"]
+    rare = ["9007199254740993", "1e-300", "4.9e-324", "1e0000000001", "2 "]
+    for cells in usual, rare + usual:
+        rows = "".join(f"{cell};{at % 2};{cell};a{ending}" for at, cell in enumerate(cells))
+        dataset = read(f"u;label;v;c\n{rows}".replace(".", mark), columns="u,v")
+        assert dataset.points.tolist() == [[float(cell)] * 2 for cell in cells]
+
+
+@pytest.mark.parametrize("cell", ["1e", "1.2.3", "+", "1-2", "--1", "1e5x", "NAs", "0x10"])
+def test_what_only_starts_as_a_number_is_refused(cell):
+    text = "u,v,label\n" + "1.5,2,0\n2.5,3,1\n" * 60 + f"{cell},2,0\n"
+    assert f"{cell!r} at row 120" in refusal(read, text)
+
+
+def test_a_large_table_with_decimal_commas_only_at_its_top_and_gaps_in_its_labels():
+    dataset = read('u,v,label\n"1,5",2,a\n' + "1,2,\n3,4,b\n5,6,\n" * 40_000)
+    assert dataset.points.tolist() == [[1.5, 2]] + [[3, 4]] * 40_000
+    assert dataset.sent_rows[-1] == 119_999
+
+
 def test_a_large_table_may_be_cut_inside_a_quoted_cell():
     label = "a\n1,b\n" * 100 + "c"
     dataset = read("u,label\n" + f'1,"{label}"\n2,d\n' * 8000)

@@ -1,4 +1,4 @@
-"""Decimal numbers to the nearest float, for compiled code that reads JSON.
+"""Decimal numbers to the nearest float, for compiled code that reads text.
 
 The digits are read eight at a time, and multiplied by a 128-bit power of ten (the method of Eisel
 and Lemire). That bounds the number on both sides. If the bounds round to one float, it is the
@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 from separatrix.native.arrays import Bytes
 from separatrix.native.compiled import inlined
 
-_PLUS, _MINUS, _POINT, _ZERO, _LETTER_E = b"+-.0e"
+_PLUS, _MINUS, _ZERO, _LETTER_E = b"+-0e"
 _MOST_DIGITS, _MOST_EXPONENT = 19, 250
 _Word = np.uint64
 _ONE, _EACH_BYTE = _Word(1), 0x0101010101010101
@@ -69,6 +69,19 @@ def byte_at(text: Bytes, at: int) -> int:
 
 
 @inlined
+def past_bytes_between(text: Bytes, at: int, low: int, high: int) -> int:
+    """Skip ASCII bytes from `low` to `high`, eight at a time. It may stop early near the end."""
+    while at + 8 <= len(text):
+        word = _word_at(text, at)
+        from_low = (word | _TOP_BITS) - _Word(low * _EACH_BYTE)
+        others = (word | ~from_low | (word + _Word((127 - high) * _EACH_BYTE))) & _TOP_BITS
+        if others:
+            return at + (np.int64(trailing_zeros(others)) >> 3)  # type: ignore[return-value]
+        at += 8
+    return at
+
+
+@inlined
 def _value_of_eight(digits: _Word) -> _Word:
     """Join neighbours into numbers of two digits, then four, then eight."""
     pairs = (digits * _Word(10 * 2**8 + 1) >> _Word(8)) & _Word(0x00FF00FF00FF00FF)
@@ -102,10 +115,10 @@ def _first_digits(text: Bytes, start: int, stop: int) -> tuple[_Word, int]:
     """As many significant digits as fit in a word, and how many more there are."""
     number, dropped = _Word(0), 0
     for at in range(start, stop):
-        if text[at] != _POINT and number < _Word(10 ** (_MOST_DIGITS - 1)):
+        if text[at] >= _ZERO and number < _Word(10 ** (_MOST_DIGITS - 1)):
             number = number * _Word(10) + _Word(text[at] - _ZERO)
         else:
-            dropped += text[at] != _POINT
+            dropped += text[at] >= _ZERO  # not the mark
     return number, dropped
 
 
@@ -130,18 +143,22 @@ def _nearest(digits: _Word, exponent: int, is_cut: bool) -> float:
 
 
 @inlined
-def parse_number(text: Bytes, at: int) -> tuple[float, int]:
-    """The JSON number that starts `at`, and where it ends. NaN if it is none, or is in doubt."""
+def parse_number(text: Bytes, at: int, mark: int, is_json: bool) -> tuple[float, int]:
+    """The number that starts `at`, and where it ends. NaN if it is none, or is in doubt.
+
+    `mark` is the decimal mark. JSON has no +1, 01, .5 or 5.
+    """
     is_negative = byte_at(text, at) == _MINUS
-    start = at + is_negative
+    start = at + (is_negative | (not is_json and byte_at(text, at) == _PLUS))
     at, digits = _append_digits(text, start, _Word(0))
     is_valid = at == start + 1 or (at > start and text[start] != _ZERO)
     exponent = dropped = 0
-    if byte_at(text, at) == _POINT:
-        point = at
+    point = at
+    if byte_at(text, at) == mark:
         at, digits = _append_many_digits(text, point + 1, digits)
         exponent = point + 1 - at
         is_valid &= exponent < 0
+    is_valid = is_valid if is_json else point > start or exponent < 0
     if at - start - (exponent < 0) > _MOST_DIGITS:
         digits, dropped = _first_digits(text, start, at)
     if byte_at(text, at) | 32 == _LETTER_E:

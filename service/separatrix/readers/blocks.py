@@ -1,11 +1,11 @@
 """Delimited text to rows and columns, strictly, once its dialect is known.
 
 Polars pads a short row in silence, and knows one kind of line end and no padding. So the text is
-cut into blocks, and each is checked and, unless it is plain, rewritten before Polars sees it.
+cut into blocks, and each is checked and, unless it is plain, rewritten before it is parsed.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from itertools import accumulate, compress
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -13,13 +13,21 @@ import polars as pl
 
 from separatrix.core.columns import Delimiter
 from separatrix.errors import MalformedBody
-from separatrix.native.arrays import Bytes, Indices
+from separatrix.native.arrays import Bytes, Indices, Vector
 from separatrix.native.threads import cores
-from separatrix.readers.scanning import CELL_END, ROW_END, count_plain_rows, rewrite_rows
+from separatrix.readers.scanning import (
+    CELL_END,
+    ROW_END,
+    TEXT,
+    count_plain_rows,
+    rewrite_rows,
+    take_numbers,
+)
 from separatrix.readers.text import line_at, line_pieces
 from separatrix.wording import counted
 
-_BLOCK_BYTES, _BLOCK_ROWS = 2**22, 2**16
+_BLOCK_ROWS = 2**16
+_FEW_CELLS = 4000  # which Python splits in less time than a call on Polars takes
 
 
 class Dialect(NamedTuple):
@@ -71,8 +79,9 @@ def cut(text: bytes, start: int, dialect: Dialect, width: int) -> tuple[Dialect,
             return list(_checked(text, span, dialect, width))
         return [Block(source, rows, 0, dialect.delimiter, "\n")]
 
+    size = min(max(len(text) // 4, 2**19), 2**22)
     try:
-        prepared = cores.map(prepare, line_pieces(text, start, _BLOCK_BYTES))
+        prepared = cores.map(prepare, line_pieces(text, start, size))
         return dialect, [block for blocks in prepared for block in blocks]
     except MalformedBody as fault:  # a cut may have been inside quotes, or quotes do protect
         quoting = Dialect(dialect.delimiter)
@@ -83,12 +92,14 @@ def cut(text: bytes, start: int, dialect: Dialect, width: int) -> tuple[Dialect,
             raise max(faults, key=lambda error: cast(int, error.facts["line"])) from None
 
 
-def parse(
-    blocks: Sequence[Block], numeric: Sequence[bool], comma: bool = False, gap: str | None = None
-) -> list[pl.Series]:
-    """Floats for the `numeric` columns, and strings for the others. An empty cell is null, and
-    so is `gap` among numbers."""
-    schema = {str(at): pl.Float64 if number else pl.String for at, number in enumerate(numeric)}
+def parse_texts(blocks: Sequence[Block], width: int) -> list[pl.Series]:
+    """Each column as strings, with null for an empty cell."""
+    blocks = [block for block in blocks if block.rows]
+    schema = dict.fromkeys(map(str, range(width)), pl.String)
+    if len(blocks) == 1 and blocks[0].rows * width <= _FEW_CELLS and blocks[0].row_end != "\n":
+        cells = blocks[0].text.tobytes().decode().replace(chr(ROW_END), chr(CELL_END))
+        texts = [cell or None for cell in cells.split(chr(CELL_END))[:-1]]
+        return [pl.Series(texts[at::width], dtype=pl.String) for at in range(width)]
 
     def frame(block: Block) -> pl.DataFrame:
         # The header is for Polars, which takes some first bytes for compression or blank lines.
@@ -99,11 +110,36 @@ def parse(
             eol_char=block.row_end,
             quote_char=None,
             schema=schema,
-            null_values=dict.fromkeys(compress(schema, numeric), gap) if gap else None,
-            decimal_comma=comma,
         )
 
-    return pl.concat(cores.map(frame, [block for block in blocks if block.rows])).get_columns()
+    return pl.concat(cores.map(frame, blocks)).get_columns()
+
+
+def parse_numbers(
+    blocks: Sequence[Block], numeric: Sequence[bool], mark: str = ".", gaps: Sequence[str] = ()
+) -> tuple[list[Vector | None], list[Block]]:
+    """The `numeric` columns, and blocks of the others.
+
+    One of the `gaps` is NaN. A column is None if any other cell of it is not a plain number.
+    """
+    firsts = list(accumulate((block.rows for block in blocks), initial=0))
+    numbers = np.empty((sum(numeric), firsts[-1]))
+    slots = np.tile(np.where(numeric, np.cumsum(numeric) - 1, TEXT), (len(blocks), 1))
+    packed = np.array([int.from_bytes(gap.encode()) for gap in gaps], np.int64)
+
+    def take(at: int) -> Block:
+        text, rows, _, *ends = blocks[at]
+        # Between commas, only a quoted cell can have had a decimal comma.
+        marks = np.frombuffer("".join([*ends, "." if mark in ends else mark]).encode(), np.uint8)
+        rest = np.empty(len(text), np.uint8)
+        size = take_numbers(text, marks, packed, slots[at], firsts[at], numbers, rest)
+        return Block(rest[:size].copy(), rows)
+
+    others = cores.map(take, range(len(blocks)))
+    are_plain = compress(slots.min(axis=0) >= 0, numeric)
+    return [
+        column if plain else None for column, plain in zip(numbers, are_plain, strict=True)
+    ], others
 
 
 def ragged(line: int, cells: int, width: int) -> MalformedBody:

@@ -80,8 +80,10 @@ def _by_key(text: bytes, rows: slice, total: int, limits: Limits) -> dict[str, _
         numbers = np.empty(count)  # plain ones need no Python objects
         if parse_numbers(np.frombuffer(items, np.uint8), 0, False, numbers)[0] < len(items):
             return _parsed(_loads(items), name, rows.start)
-        is_whole = b"." not in items and b"e" not in items.lower()
-        return _Values({int if is_whole else float}, lambda: _texts(_loads(items), name), numbers)
+        if b"." in items or b"e" in items or b"E" in items:
+            return _Values({float}, lambda: _texts(_loads(items), name), numbers)
+        digits = items[1:-1].replace(b",", b" ")
+        return _Values({int}, lambda: pl.Series(digits.decode().split()), numbers)
 
     with suppress(MalformedBody):
         if lists and len(set(names := _loads(lists[0]))) == width:

@@ -4,10 +4,10 @@ import numpy as np
 
 from separatrix.native.arrays import Bytes, Indices, IndicesOut, VectorOut
 from separatrix.native.compiled import compiled, inlined
-from separatrix.native.decimals import byte_at, parse_number
+from separatrix.native.decimals import byte_at, parse_number, past_bytes_between
 from separatrix.readers.scanning import BytesOut
 
-TAB, NEWLINE, RETURN, SPACE, QUOTE, COMMA, COLON, BACKSLASH = b'\t\n\r ",:\\'
+TAB, NEWLINE, RETURN, SPACE, QUOTE, COMMA, POINT, COLON, BACKSLASH = b'\t\n\r ",.:\\'
 OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT = b"[]{}"
 NULL = tuple(b"null")
 
@@ -39,13 +39,19 @@ def _past_blanks(text: Bytes, at: int) -> int:
 
 
 @inlined
+def _past_digits(text: Bytes, at: int) -> int:
+    """Skip the byte `at`, and what follows it of a number. None of that is structure."""
+    return past_bytes_between(text, at + 1, COMMA + 1, OPEN_LIST - 1)
+
+
+@inlined
 def _past_value(text: Bytes, at: int) -> int:
     """The offset of the comma or bracket that follows a value."""
     depth = 0
     while at < len(text):
         byte = text[np.uint64(at)]
-        if COMMA < byte < OPEN_LIST:  # most of a number
-            at += 1
+        if COMMA < byte < OPEN_LIST:
+            at = _past_digits(text, at)
         elif byte == QUOTE:
             at = _past_string(text, at)
         elif not depth and (byte == COMMA or byte | 32 == CLOSE_OBJECT):
@@ -100,7 +106,7 @@ def parse_numbers(text: Bytes, at: int, is_nested: bool, out: VectorOut) -> tupl
     while True:
         at, first = _past_mark(text, at, OPEN_LIST), count
         while True:
-            value, at = parse_number(text, _past_blanks(text, at))
+            value, at = parse_number(text, _past_blanks(text, at), POINT, True)
             if value != value or count == len(out):
                 return 0, 0, 0
             out[np.uint64(count)] = value
@@ -132,7 +138,9 @@ def mark_json_lists(text: Bytes, piece: int, marks: IndicesOut, commas: IndicesO
     while at < len(text) and count < len(marks):
         byte = text[np.uint64(at)]
         mark = False
-        if byte == QUOTE:
+        if COMMA < byte < OPEN_LIST:
+            at = _past_digits(text, at) - 1
+        elif byte == QUOTE:
             at = _past_string(text, at) - 1
         elif byte | 32 == OPEN_OBJECT:  # either bracket
             depth += 1

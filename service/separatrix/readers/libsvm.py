@@ -14,7 +14,7 @@ from separatrix.errors import InvalidData, MalformedBody
 from separatrix.limits import Limits
 from separatrix.native.arrays import Indices, Mask, Vector
 from separatrix.native.threads import cores
-from separatrix.readers.blocks import Block, parse
+from separatrix.readers.blocks import Block, parse_numbers, parse_texts
 from separatrix.readers.labels import Labels
 from separatrix.readers.options import ReadingOptions
 from separatrix.readers.request import QueryContext, QueryRows
@@ -104,11 +104,13 @@ def _parse_piece(text: bytes, piece: slice) -> _Lines:
     )
     if fault >= 0:
         raise _not_a_pair(text, piece.start + fault)
-    try:
-        block = Block(values[:value_size], max(pairs, 1), row_end="\n")
-        numbers = parse([block], [True])[0].to_numpy()
-    except pl.exceptions.ComputeError:
-        raise _not_a_pair(text, _first_bad_value(text, piece)) from None
+    block = Block(values[:value_size], pairs, row_end="\n")
+    [numbers], _ = parse_numbers([block], [True])
+    if numbers is None:  # a fault, or else a rare form such as nan
+        parsed = parse_texts([block], 1)[0].cast(pl.Float64, strict=False)
+        if parsed.null_count():
+            raise _not_a_pair(text, _first_bad_value(text, piece))
+        numbers = parsed.to_numpy()
     texts = pl.Series(labels[:label_size].tobytes().decode().split("\n")[:-1], dtype=pl.String)
     return _Lines(texts, starts[: rows + 1].copy(), indices[:pairs].copy(), numbers)
 

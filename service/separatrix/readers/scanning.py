@@ -1,4 +1,4 @@
-"""Compiled passes that find the structure of tables and LIBSVM text. They parse no numbers.
+"""Compiled passes over tables and LIBSVM text.
 
 They are together here so that they are compiled at start-up, while the readers that call them
 are loaded on first use.
@@ -9,13 +9,15 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from separatrix.native.arrays import Bytes, IndicesOut, Layout
+from separatrix.native.arrays import Bytes, Indices, IndicesOut, Layout, MatrixOut
 from separatrix.native.compiled import compiled, inlined
+from separatrix.native.decimals import parse_number
 
 BytesOut = Annotated[NDArray[np.uint8], Layout("uint8", 1, written=True)]
 
 TAB, NEWLINE, RETURN, SPACE, QUOTE, HASH, ZERO, COLON, LETTER_I, LETTER_Q = b'\t\n\r "#0:iq'
 HUGE_INDEX = 10**17
+TEXT, NOT_PLAIN = -1, -2
 _EACH_BYTE = np.uint64(0x0101010101010101)
 CELL_END, ROW_END = 0, 0x1E
 """Text is refused if it holds the first, and has the second, a control code, made a space."""
@@ -83,6 +85,26 @@ def _copy_token(text: Bytes, at: int, out: BytesOut, size: int) -> tuple[int, in
         out[np.uint64(size)] = byte
         at, size = at + 1, size + 1
     return at, size
+
+
+@inlined
+def _copy_cell(text: Bytes, start: int, stop: int, out: BytesOut, size: int) -> int:
+    for at in range(np.uint64(start), np.uint64(stop)):
+        out[np.uint64(size)] = SPACE if text[at] == ROW_END else text[at]
+        size += 1
+    out[size] = CELL_END
+    return size + 1
+
+
+@inlined
+def _is_gap(text: Bytes, start: int, stop: int, gaps: Indices) -> bool:
+    packed = 0
+    for at in range(start, min(stop, start + 8)):
+        packed = packed << 8 | text[at]
+    found = False
+    for gap in gaps:
+        found |= packed == gap
+    return found
 
 
 @inlined
@@ -165,6 +187,50 @@ def rewrite_rows(
             spans[2 * rows], spans[2 * rows + 1] = row_start, min(at, len(text))
             rows += 1
     return at, size, rows, blank_rows, width
+
+
+@compiled
+def take_numbers(
+    text: Bytes,
+    marks: Bytes,
+    gaps: Indices,
+    slots: IndicesOut,
+    first_row: int,
+    numbers: MatrixOut,
+    rest: BytesOut,
+) -> int:
+    """Parse the columns of numbers in checked rows, and copy the other columns to `rest`.
+
+    `marks` are the cell's end, the row's end and the decimal mark. `slots` has each column's row
+    of `numbers`, or TEXT. It is set to NOT_PLAIN at a cell that is neither a number nor one of
+    `gaps`, whose bytes are packed into integers. Returns the bytes copied.
+    """
+    cell_end, row_end, mark = marks[0], marks[1], marks[2]
+    at = size = 0
+    row = first_row
+    while at < len(text):
+        written = size
+        for column in range(len(slots)):
+            start, slot, value = at, slots[column], np.nan
+            if slot >= 0:
+                value, at = parse_number(text, at, mark, False)
+            parsed = at
+            while text[np.uint64(at)] != cell_end and text[np.uint64(at)] != row_end:
+                at += 1
+            stop = at - (row_end == NEWLINE and at > start and text[at - 1] == RETURN)
+            if slot == TEXT:
+                size = _copy_cell(text, start, stop, rest, size)
+            elif slot >= 0 and (
+                (parsed == stop and value == value) or _is_gap(text, start, stop, gaps)
+            ):
+                numbers[np.uint64(slot), np.uint64(row)] = value
+            else:
+                slots[column] = NOT_PLAIN
+            at += 1
+        if size > written:
+            rest[size - 1] = ROW_END
+        row += 1
+    return size
 
 
 @compiled

@@ -43,7 +43,7 @@ def _cells(column: pl.Series, position: int, place: Callable[[int], str]) -> Cel
     cells = Cells(column.name.strip(), position, partial(_text, column), place)
     if dtype.is_numeric() or dtype == pl.Duration:
         cells.json_types = frozenset({int if dtype.is_integer() else float})
-        cells.take_parsed(_numbers(column).cast(pl.Float64))
+        cells.take_parsed(_numbers(column).cast(pl.Float64).to_numpy())
     elif dtype.is_nested() or dtype == pl.Binary:
         cells.nested_row = column.is_not_null().arg_max() or 0
     elif dtype == pl.String:

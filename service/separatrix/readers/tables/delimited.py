@@ -1,19 +1,14 @@
 """CSV and its relatives to a `Table`: find the dialect and the header, then parse strictly."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial
 from itertools import compress
 
-import polars as pl
-
-from separatrix.core.columns import Delimiter
+from separatrix.core.columns import DecimalMark, Delimiter
 from separatrix.core.model import Model
 from separatrix.errors import InvalidData
 from separatrix.limits import Limits
-from separatrix.native.threads import cores
-from separatrix.readers.blocks import Block, Dialect, cut, parse, rewrite
+from separatrix.readers.blocks import Block, Dialect, cut, parse_numbers, parse_texts, rewrite
 from separatrix.readers.options import ReadingOptions
 from separatrix.readers.tables.dialect import Row, find_dialect, sample_rows
 from separatrix.readers.tables.header import find_layout
@@ -52,12 +47,15 @@ def read_delimited(
     if dialect.delimiter != "," and not (options.decimal or model):
         _refuse_grouping(seen, dialect.delimiter)
     place = partial(_row_place, text, start, dialect)
-    strings = cache(partial(parse, blocks, [False] * len(headings)))
+    strings = cache(partial(parse_texts, blocks, len(headings)))
     columns = [
         Cells(heading, at, partial(lambda at: strings()[at], at), place)
         for at, heading in enumerate(headings)
     ]
-    _parse_numbers(blocks, columns, seen[-20:], options, lambda mark: text.find(mark, start) >= 0)
+    with_commas = (cell for row in seen for cell in row if "," in cell and _is_plain(cell))
+    has_commas = options.decimal != "." and not all(map(_suits_a_point, with_commas))
+    mark: DecimalMark = "," if has_commas and text.find(b".", start) < 0 else "."
+    _parse_early(blocks, columns, seen, options.label_column, mark)
     skipped = [
         (title_lines, "line", "above the table"),
         (sum(block.blank_rows for block in blocks), "row", "of empty cells"),
@@ -79,32 +77,29 @@ def _is_one_column(text: bytes, dialect: Dialect, sample: list[Row], model: Mode
     return not (is_regular and (has_labels or _TIGHT_DELIMITER.search(text, 0, sample[0].stop)))
 
 
-def _parse_numbers(
+def _parse_early(
     blocks: list[Block],
     columns: list[Cells],
     seen: list[list[str]],
-    options: ReadingOptions,
-    holds: Callable[[bytes], bool],
+    label: object,
+    mark: DecimalMark,
 ) -> None:
     """Parse as numbers the columns that start as plain ones. That is for speed alone: their text
-    is still there for whoever asks, and one odd cell makes every column text."""
-    gap = next((cell for row in seen for cell in row if cell and cell in MISSING_NUMBER), "NA")
-    labels = {folded(str(options.label_column)), *LABEL_NAMES}  # which need their spelling
+    is still there for whoever asks."""
+    labels = {folded(str(label)), *LABEL_NAMES}  # which need their spelling, as the last may
     numeric = [
-        labels.isdisjoint((folded(cells.name), str(cells.position)))
-        and all(row[cells.position] == gap or _is_plain(row[cells.position]) for row in seen)
-        for cells in columns[:-1]
+        labels.isdisjoint((folded(cells.name), str(at)))
+        and all(_is_plain(row[at]) or row[at] in MISSING_NUMBER for row in seen[-3:])
+        for at, cells in enumerate(columns[:-1])
     ] + [False]
-    with_commas = (cell for row in seen for cell in compress(row, numeric) if "," in cell)
-    comma = options.decimal != "." and not all(map(_suits_a_point, with_commas)) and not holds(b".")
-    with suppress(pl.exceptions.ComputeError):
-        parsed = parse(blocks, numeric, comma, gap if holds(gap[0].encode()) else None)
-
-        def take(part: slice) -> None:
-            for cells, values in zip(columns[part], parsed[part], strict=True):
-                cells.take_parsed(values, "," if comma else ".")
-
-        cores.split(take, len(columns), 2 * len(parsed[0]))  # each is copied into one array
+    if not any(numeric):
+        return
+    numbers, rest = parse_numbers(blocks, numeric, mark, MISSING_NUMBER)
+    others = [cells for cells in columns if not numeric[cells.position]]
+    parsed = (*numbers, *parse_texts(rest, len(others)))
+    for cells, values in zip((*compress(columns, numeric), *others), parsed, strict=True):
+        if values is not None:
+            cells.take_parsed(values, mark)
 
 
 def _refuse_grouping(seen: list[list[str]], delimiter: Delimiter) -> None:

@@ -57,12 +57,10 @@ class Cells:
 
     def take_parsed(self, values: pl.Series | Vector, decimal: DecimalMark = ".") -> None:
         """Keep what the parser has already made, to save loading it."""
-        if isinstance(values, np.ndarray):
-            vars(self)["plain_numbers"] = values
-        elif values.dtype == pl.String:
+        if isinstance(values, pl.Series):
             vars(self)["strings"] = values
         else:
-            vars(self)["plain_numbers"], self.decimal = values.to_numpy(), decimal
+            vars(self)["plain_numbers"], self.decimal = values, decimal
 
     @_Once
     def strings(self) -> pl.Series:
