@@ -77,5 +77,5 @@ def test_sonar_is_separable(train_on):
     ],
 )
 def test_linear_objectives_on_unscaled_columns(train_on, name, headers, settings, objective):
-    model = train_on(name, headers, **settings)
+    model = train_on(name, headers, scaling="none", **settings)
     assert model["training"]["objective"] == pytest.approx(objective, abs=1e-6)
