@@ -72,6 +72,13 @@ def test_a_very_wide_model_is_small_and_survives_storing(settings):
         np.testing.assert_array_equal(copy.predict(queries).scores, model.predict(queries).scores)
 
 
+def test_many_pairs_of_a_few_wide_rows_make_a_small_model():
+    points = spread_out(np.eye(100), 100)
+    model = fitted(Dataset(points, tuple(range(100)), np.arange(100)), multiclass="one_vs_one")
+    assert model.nbytes < 5_000_000
+    np.testing.assert_array_equal(model.predict(points).codes, np.arange(100))
+
+
 def test_features_that_training_never_used_still_count_in_a_distance():
     dataset = mostly_zero(60, 100)
     points, codes = spread_out(dataset.points, 200), dataset.codes % 2

@@ -53,7 +53,7 @@ class Dataset:
     def narrowed(self) -> "Dataset":
         """Without the columns that no row uses, if those are most of very many."""
         is_table = self.encoding and self.encoding.columns
-        if is_table or not (used := UsedFeatures.of(self.points)):
+        if is_table or not (used := UsedFeatures.of(self.points, len(self.classes))):
             return self
         return replace(self, points=used.narrow(self.points), used_features=used)
 

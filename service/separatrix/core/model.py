@@ -126,7 +126,7 @@ class Model:
     def names_of(self, features: Indices) -> list[str]:
         """The names of some of the caller's features. Where several columns are of words, a
         word's name starts with its column's."""
-        if not (self.encoding and self.vocabularies):
+        if self.feature_names or not (self.encoding and self.encoding.columns):
             names = self.feature_names
             return [names[at] if names else f"feature {at}" for at in features.tolist()]
         filled = [name for column in self.encoding.filled_columns for name in feature_names(column)]

@@ -5,6 +5,7 @@ time and memory follow the entries. That space has one last column, which is zer
 holds the length of a query's other entries, which is all that an RBF kernel sees of them.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,8 @@ from separatrix.core.points import Points, SparsePoints, sparse
 from separatrix.native.arrays import Indices, Offsets, Vector
 from separatrix.native.compiled import compiled
 
-_ALWAYS_KEPT_WHOLE = 10_000
+_FEW_FEATURES, _FEW_WEIGHTS = 10_000, 1_000_000
+"""A model within both of these is kept whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +26,11 @@ class UsedFeatures:
     """Of the caller's points."""
 
     @classmethod
-    def of(cls, points: Points) -> "UsedFeatures | None":
-        """None unless the points are wide, and most of their columns are empty."""
-        if not isinstance(points, SparsePoints) or points.width <= _ALWAYS_KEPT_WHOLE:
+    def of(cls, points: Points, n_classes: int) -> "UsedFeatures | None":
+        """None unless a model of the points could be large, and most of their columns are empty."""
+        if not isinstance(points, SparsePoints):
+            return None
+        if points.width <= _FEW_FEATURES and math.comb(n_classes, 2) * points.width <= _FEW_WEIGHTS:
             return None
         is_used = np.zeros(points.width, bool)
         is_used[points.columns] = is_used[0] = True  # never none at all

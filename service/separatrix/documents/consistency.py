@@ -13,7 +13,8 @@ from separatrix.core.points import SparsePoints, n_entries, sparse, squared_norm
 from separatrix.core.scaling import Scaling
 from separatrix.core.scheme import OneVsOne
 from separatrix.core.spec import PerceptronSpec, SvmSpec
-from separatrix.documents.schema import DocumentSupport, ModelDocument
+from separatrix.documents.parts import DocumentSupport
+from separatrix.documents.schema import ModelDocument
 from separatrix.errors import InvalidDocument
 from separatrix.limits import Limits
 
