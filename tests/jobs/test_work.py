@@ -135,7 +135,7 @@ def test_a_long_fit_is_read_once_and_begun_once(as_job, tmp_path, monkeypatch):
         monkeypatch.setattr(module, name, lambda *a, **k: calls.append(name) or original(*a, **k))
 
     counted(fits, "read_training")
-    counted(fits.training, "fit")
+    counted(fits, "fit_model")
 
     async def scenario(shared, jobs):
         trainer = Trainer(Settings(quick_fit_seconds=0.01), jobs, shared)
@@ -152,4 +152,4 @@ def test_a_long_fit_is_read_once_and_begun_once(as_job, tmp_path, monkeypatch):
 
     with closing(Database(f"sqlite:///{tmp_path}/models.db")) as database:
         assert asyncio.run(scenario(resources(), JobTable(database)))
-    assert calls == ["read_training", "fit"]
+    assert calls == ["read_training", "fit_model"]

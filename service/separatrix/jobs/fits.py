@@ -17,7 +17,7 @@ from separatrix.native.threads import allowed_cores
 from separatrix.readers.reading import read_training
 from separatrix.settings import Settings
 from separatrix.storage.jobs import TrainingRequest
-from separatrix.training import fit as training
+from separatrix.training.fit import fit as fit_model
 
 if TYPE_CHECKING:
     from separatrix.jobs.cluster import Cluster
@@ -47,7 +47,7 @@ class Fit:
         dataset, spec = self._take(reading)
         checkpoint(0)
         try:
-            return training.fit(dataset, spec, checkpoint, limits=limits)
+            return fit_model(dataset, spec, checkpoint, limits=limits)
         except MemoryError:
             raise WorkerLost(
                 "The fit ran out of memory. Send fewer rows, or give the server more memory."
@@ -91,7 +91,7 @@ class Fitter:
                 self._unplaced.discard(work)
                 work.release(but=self.places)  # the number of places bounds their memory
                 loop.call_soon_threadsafe(on_placed)
-            elif used >= allowed * (1 + 3 * share):  # progress earns up to four times as long
+            elif used >= 4 * allowed * share:  # unless it looks like ending in four times as long
                 raise NoRoom(self.places, 1)
 
         self._unplaced.add(work)
