@@ -43,6 +43,8 @@ PEER_GRID = [
     {"model__kernel": ["linear"], "model__C": [0.01, 0.1, 1, 10]},
     {"model__kernel": ["rbf"], "model__C": [0.1, 1, 10, 100]},
 ]
+PEER_STEPS = 10_000_000
+"""LIBSVM's own limit, which scikit-learn lifts. Without it one fit of Titanic never ends."""
 PEER_GAMMAS = (0.1, 1, 10)
 """Times 1 / features."""
 
@@ -187,7 +189,7 @@ def grid_search(data: Split) -> tuple[float, float]:
     """The held-out accuracy of `GridSearchCV`'s winner, and its seconds."""
     gammas = [factor / data.points.shape[1] for factor in PEER_GAMMAS]
     grid = [PEER_GRID[0], PEER_GRID[1] | {"model__gamma": gammas}]
-    peer = GridSearchCV(scaled(SVC(cache_size=1000)), grid, n_jobs=cores.count)
+    peer = GridSearchCV(scaled(SVC(cache_size=1000, max_iter=PEER_STEPS)), grid, n_jobs=cores.count)
     started = time.perf_counter()
     peer.fit(data.points, data.codes)
     seconds = time.perf_counter() - started
@@ -230,7 +232,7 @@ def auto(full: bool) -> None:
 def log_losses(data: Split, kernel: str, weights: str | None) -> tuple[float, float]:
     """Ours, and that of `CalibratedClassifierCV`."""
     settings = {"kernel": kernel} | ({"class_weight": weights} if weights else {})
-    peer = CalibratedClassifierCV(scaled(SVC(**settings)), n_jobs=cores.count)
+    peer = CalibratedClassifierCV(scaled(SVC(**settings, max_iter=PEER_STEPS)), n_jobs=cores.count)
     theirs = peer.fit(data.points, data.codes).predict_proba(data.queries)
     return data.ours(probability="true", **settings)[1].log_loss, log_loss(data.truth, theirs)
 
