@@ -86,7 +86,7 @@ def rehline(points: np.ndarray, codes: np.ndarray, settings: Settings) -> Prepar
 def perceptron(points: Any, codes: np.ndarray, settings: Settings) -> Prepared:
     from sklearn.linear_model import Perceptron
 
-    options = {"max_iter": settings["max_epochs"], "tol": None, "shuffle": False}
+    options = {"max_iter": settings["max_epochs"], "tol": None, "shuffle": settings["shuffle"]}
     return Prepared(lambda: Perceptron(**options).fit(points, codes))
 
 

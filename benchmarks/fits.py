@@ -67,9 +67,9 @@ TABLES = {
     "perceptron": Table(
         ["scikit-learn"],
         [
-            (data, _PERCEPTRON | {"variant": variant})
+            (data, _PERCEPTRON | {"variant": variant, "shuffle": shuffle})
             for data in ("MAGIC scaled", "a9a")
-            for variant in ("classic", "pocket")
+            for variant, shuffle in (("classic", False), ("pocket", False), ("pocket", True))
         ],
     ),
     "predict": Table(["LIBSVM", "oneDAL"], [_RBF[1], _RBF[2], _RBF[5], _RBF[6]], predicts=True),
@@ -114,7 +114,9 @@ def _measure_once(
 
 
 def describe(data: str, settings: Settings) -> str:
-    shown = {"C": "C={}", "variant": "{}"} | ({"kernel": "{}"} if "C" not in settings else {})
+    shown = {"C": "C={}", "variant": "{}", "shuffle": "shuffle={}"} | (
+        {"kernel": "{}"} if "C" not in settings else {}
+    )
     return ", ".join(
         [data, *(shown[key].format(settings[key]) for key in shown if key in settings)]
     )
