@@ -25,6 +25,17 @@ def flowers(rows=90):
     return "tag,stem,leaf,petal,sepal,species\n" + "".join(lines)
 
 
+def corners(classes=16):
+    """Each class is far out along a column of its own, so no plane can show them all."""
+    labels = np.arange(12 * classes) % classes
+    table = np.random.default_rng(0).normal(size=(len(labels), classes)) + 4 * np.eye(classes)[labels]
+    lines = (
+        ",".join([*(f"{value:.2f}" for value in row), f"kind {label}\n"])
+        for row, label in zip(table, labels, strict=True)
+    )
+    return "".join(f"c{column}," for column in range(classes)) + "label\n" + "".join(lines)
+
+
 def messages():
     words = {
         "card": ["card", "lost", "stolen", "pin", "blocked", "wallet"],

@@ -71,6 +71,19 @@ def test_a_replay_has_the_figures_of_its_own_line(playground):
     expect(page.locator(".result")).not_to_contain_text(re.compile("100%|converged"))
 
 
+def test_a_saved_perceptron_replays_its_own_updates(visit, server):
+    points = [[0, 0], [1, 3], [2, 1], [5, 4], [4, 6], [7, 5]]
+    settings = {"algorithm": "perceptron", "learning_rate": 0.25, "shuffle": True, "history": True}
+    body = {"points": points, "labels": [0, 0, 0, 1, 1, 1]} | settings
+    model = server.client.post("/v1/models", json=body).json()["id"]
+    updates = server.client.get(f"/v1/models/{model}/history").json()["items"]
+    playground = Playground(visit(f"{server.url}/#model={model}")).settled()
+    playground.page.get_by_role("slider", name="Update").fill(str(len(updates) - 1))
+    (a, b), bias = updates[-1]["weights"], updates[-1]["bias"]
+    line = f"{a:g}x + {b:g}y + {bias:g} = 0".replace("+ -", "− ").replace("-", "−")
+    expect(playground.equation).to_have_text(line)
+
+
 def test_a_pocket_and_a_replay_of_three_classes_are_explained(playground):
     playground.press("Overlapping").check("Perceptron")
     expect(playground.notes).to_contain_text("fewest mistakes")
@@ -83,6 +96,9 @@ def test_messages_name_the_pages_own_controls(playground):
     playground.press("Separable").check("Perceptron")
     playground.page.get_by_role("slider", name="Epochs").fill("0")
     expect(playground.notes).to_contain_text("raise Epochs or set Scaling to “Standard”")
+    playground.press("Circles").check("SVM").check("Linear")
+    expect(playground.notes).to_contain_text("no better than guessing")
+    expect(playground.notes).not_to_contain_text(re.compile("weight|auto", re.IGNORECASE))
     reworded = playground.page.evaluate(
         "async text => (await import('./static/app/wording.js')).inPageWords(text)",
         "The column 'max_epochs' can't be read. Set header=false. Send its Content-Type.",

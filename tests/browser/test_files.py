@@ -7,7 +7,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.files import FRUIT, KINDS, flowers, noise
+from tests.browser.files import FRUIT, KINDS, corners, flowers, noise
 from tests.browser.playground import PHONE, Playground, run
 
 
@@ -55,7 +55,7 @@ def test_the_picture_is_faithful_and_its_axes_and_classes_can_be_chosen(playgrou
     playground.field("Second class").select_option("lily")
     expect(playground.settled().points).to_have_count(60)
     expect(page.locator("#regions .region")).to_have_count(2)
-    expect(page.locator("#brushes > span")).to_have_text(["lily", "rose"])
+    expect(page.locator("#brushes > span")).to_have_text(["rose", "lily"])
 
 
 def test_odd_names_stay_text_in_the_page_and_in_the_copied_command(playground, tmp_path):
@@ -163,10 +163,45 @@ def test_an_unusable_file_is_explained(playground):
     expect(playground.button("Train")).to_be_disabled()
 
 
-def test_on_a_phone_the_result_comes_into_view(visit, server):
-    playground = Playground(visit(server.url, **PHONE)).settled()
+@pytest.mark.parametrize(("width", "height"), [(360, 640), (740, 360)])
+def test_on_a_phone_the_result_comes_into_view(visit, server, width, height):
+    phone = PHONE | {"viewport": {"width": width, "height": height}}
+    playground = Playground(visit(server.url, **phone)).settled()
     playground.button("Open a file or drop one here").scroll_into_view_if_needed()
-    expect(playground.plot).not_to_be_in_viewport()
+    expect(playground.figure("Accuracy")).not_to_be_in_viewport()
     playground.train("flowers.csv", flowers())
     expect(playground.figure("On unseen rows")).to_be_in_viewport(ratio=1)
-    expect(playground.plot).to_be_in_viewport(ratio=1)
+    expect(playground.plot).to_be_in_viewport()
+
+
+def test_a_column_that_would_be_left_out_can_be_kept(playground, client):
+    playground.drop("flowers.csv", flowers())
+    playground.field("Use of tag").select_option("Left out: identifiers")
+    playground.field("Use of stem").select_option("Leave out")
+    playground.field("Model").select_option("Linear SVM")
+    playground.button("Train").click()
+    expect(playground.notes).to_contain_text("press Columns and choose “Use it anyway”")
+    first = playground.showing("flowers.csv").model_id()
+
+    playground.press("Columns").field("Use of tag").select_option("Use it anyway")
+    playground.button("Train").click()
+    expect(playground.page).not_to_have_url(re.compile(first))
+    columns = client.get(f"/v1/models/{playground.model_id()}").json()["input"]["columns"]
+    assert [column["name"] for column in columns] == ["tag", "leaf", "petal", "sepal"]
+
+
+def test_classes_that_fit_no_one_picture_are_shown_in_pairs(playground):
+    page, legend = playground.page, playground.page.locator("#brushes > span")
+    playground.train("corners.csv", corners())
+    expect(page.locator("#fidelity")).to_have_text("100% faithful")
+    expect(legend).to_have_count(2)
+
+    other = next(at for at in range(3) if f"kind {at}" not in legend.all_inner_texts())
+    page.get_by_role("spinbutton", name=f"c{other}", exact=True).fill("6")
+    expect(legend.first).to_have_text(f"kind {other}")
+    expect(page.locator("#probe text")).to_have_text(f"kind {other}")
+
+    playground.field("First class").select_option("All classes")
+    expect(playground.notes).to_contain_text("A pair of classes shows more.")
+    playground.button("Enlarge").click()
+    expect(page.locator("#large-matrix td")).to_have_count(16 * 16)

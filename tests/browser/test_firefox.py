@@ -28,3 +28,7 @@ def test_from_drawing_to_a_model_in_use(server, tmp_path):
         page.wait_for("#why", "petal: 20")
         page.wait_for("#label", "iris")
         assert page.count("#probe .mark") == 1
+
+        file.write_text(flowers(120))  # Firefox, unlike Chromium, reads a file that has changed
+        page.click("#train-file")
+        page.wait_for("#validation", "120 rows")

@@ -5,7 +5,9 @@ from io import BytesIO
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
+from playwright.sync_api import expect
 
+from tests.browser.files import flowers
 from tests.browser.playground import Playground
 
 
@@ -60,3 +62,22 @@ def test_the_longest_legend_fits_a_narrow_phone(visit, server, is_wide):
     playground.check("Perceptron").check("Compare with the SVM")
     assert overflowing(page) == []
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_a_file_with_long_names_fits_a_narrow_phone_in_a_wide_font(visit, server):
+    page = visit(server.url, viewport={"width": 320, "height": 640}, has_touch=True)
+    widen_the_font(page)
+    playground, long = Playground(page).settled(), "_".join(["long"] * 12)
+    playground.drop(f"{long}.csv", flowers().replace("petal", long).replace("rose", f"a_{long}"))
+    page.locator("#upload-reading summary").click()
+    expect(playground.button("Train")).to_be_enabled()
+    assert overflowing(page) == []
+
+    playground.button("Train").click()
+    playground.showing(f"{long}.csv").field("Horizontal axis").select_option(long)
+    playground.field("First class").select_option(f"a_{long}")
+    playground.button("Predict").click()
+    expect(page.locator("#answer")).to_be_visible()
+    playground.settled().button("Saved").click()
+    expect(playground.dialog).to_be_visible()
+    assert overflowing(page) == []

@@ -15,6 +15,9 @@ export class Problem extends Error {
 }
 
 const UNREACHABLE = { code: "unreachable", detail: "The server can't be reached." };
+const FILE_CHANGED = {
+  detail: "The file has changed or moved since it was opened. Choose it again.",
+};
 const NO_KEY = {
   code: "unauthorized",
   detail: "This server needs an API key. Press Key to give one.",
@@ -31,21 +34,17 @@ export function address(path, query = {}) {
 
 export const modelPath = (id, part) => `models/${encodeURIComponent(id)}${part ? `/${part}` : ""}`;
 
-/** A browser won't read a file that changed after it was picked, and fetch hides that cause. */
-export const openingOf = (file) =>
-  file
-    .slice(0, 200)
-    .text()
-    .catch(() => {
-      const detail = "The file has changed or moved since it was opened. Choose it again.";
-      throw new Problem({ code: "file_changed", detail });
-    });
-
-/** A file goes as a form, so that the server tells its format from its content. */
+/**
+ * A file goes as a form, so that the server tells its format from its content. It is read first
+ * because of what fetch does if it changed on disk: Chromium reports a network failure, and
+ * Firefox sends the new bytes under the old length.
+ */
 async function asForm(file) {
-  await openingOf(file);
   const form = new FormData();
-  form.append("file", file);
+  const content = await new Response(file.stream()).blob().catch(() => {
+    throw new Problem(FILE_CHANGED);
+  });
+  form.append("file", content, file.name);
   return form;
 }
 

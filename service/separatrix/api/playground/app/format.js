@@ -46,3 +46,10 @@ export function modelRecipe(settings) {
 }
 
 export const titleOf = (model) => model.name ?? model.id;
+
+/** A table with no header has names for its columns, though none for its features. */
+export function featureName({ feature_names, input, n_features }, position) {
+  const column = input?.columns.length === n_features ? input.columns[position] : null;
+  const plain = n_features <= 2 ? "xy"[position] : `feature ${position}`;
+  return feature_names?.[position] ?? column?.name ?? plain;
+}

@@ -37,8 +37,10 @@ export const modelScene = (modelId, { upload = null, settings = null } = {}) => 
   upload,
   /** The settings that gave the model. `settings` differs once the user changes one. */
   trainedWith: settings,
-  /** The features and the pair of classes to show, where the user chose them. */
-  view: {},
+  /** The API's `axes` and `classes`, for the picture. */
+  view: null,
+  /** Whether the user chose the view. Otherwise the page may change it. */
+  isViewChosen: false,
 });
 
 /** `rows` is how many rows the model was trained on. */
@@ -46,7 +48,8 @@ const unloaded = () => ({ points: [], classes: [], axisNames: null, isPicture: t
 
 export const isLoading = ({ isPicture, rows }) => isPicture && rows === null;
 
-export const changeView = (view) => amend({ ...unloaded(), subject: ++lastId, view });
+export const changeView = (view, isViewChosen) =>
+  amend({ ...unloaded(), subject: ++lastId, view, isViewChosen });
 
 /** The model was deleted, or this key can't see it. A drawing stays, unsaved. */
 export function loseModel() {
@@ -57,6 +60,8 @@ export const requestBody = ({ points, settings }) => ({
   points: points.map(({ x, y }) => [x, y]),
   labels: points.map(({ label }) => label),
   ...requestSettings(settings, false),
+  // With no C to state, the server would be free to weigh the classes.
+  ...(settings.algorithm === "perceptron" && { class_weight: "none" }),
 });
 
 function edit(changes, gesture) {

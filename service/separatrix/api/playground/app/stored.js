@@ -5,19 +5,41 @@ import { makePoint } from "./scene.js";
 import { DRAWING_SETTINGS, FILE_SETTINGS, knownSettings } from "./settings.js";
 
 const MOST_VECTORS = 100_000;
+const LEAST_FIDELITY = 0.6;
 
 /** Whether the points on show are all that the model was trained on, just as they were given. */
 export const isWholePlane = ({ model, points, rows }) =>
   model?.n_features === 2 && points.length > 0 && points.length === rows;
 
+/** Each kind of mistake on unseen rows, the commonest first. */
+export function mistakesOf(validation) {
+  const { classes, confusion_matrix } = validation ?? {};
+  return (confusion_matrix ?? [])
+    .flatMap((counts, at) =>
+      counts.map((rows, other) => ({ rows, truth: classes[at], guess: classes[other] })),
+    )
+    .filter(({ rows, truth, guess }) => rows && truth !== guess)
+    .sort((one, other) => other.rows - one.rows);
+}
+
+/** Many classes seldom fit one plane. The pair that is hardest to tell apart is shown instead. */
+function firstView({ classes, validation }, { fidelity }) {
+  if (classes.length <= 2 || (fidelity ?? 1) >= LEAST_FIDELITY) return {};
+  const [worst] = mistakesOf(validation);
+  return { classes: worst ? [worst.truth, worst.guess] : classes.slice(0, 2) };
+}
+
 /** The parts of a model's scene that the server holds. */
-export async function load({ modelId, model: known, view, trainedWith }, signal) {
+export async function load(scene, signal) {
+  const { modelId, trainedWith } = scene;
   const get = (part, query) => call(modelPath(modelId, part), { query, signal });
   const [model, sample, boundary] = await Promise.all([
-    known ?? get(),
-    get("sample", view),
-    get("boundary", { ...view, resolution: 2 }),
+    scene.model ?? get(),
+    get("sample", scene.view ?? {}),
+    get("boundary", { ...scene.view, resolution: 2 }),
   ]);
+  const view = scene.view ?? firstView(model, boundary.view);
+  if (view.classes && !scene.view) return load({ ...scene, model, view }, signal);
   const points = sample.places.map(([x, y], row) => ({
     ...makePoint(x, y, sample.labels[row]),
     predicted: sample.predicted[row],
@@ -33,7 +55,8 @@ export async function load({ modelId, model: known, view, trainedWith }, signal)
     points,
     rows,
     isPicture,
-    classes: model.classes,
+    view,
+    classes: view.classes ?? model.classes,
     window: boundary.window,
     axisNames: hasTitles ? boundary.view.axis_titles : null,
     ...(!trainedWith && { settings, trainedWith: settings }),

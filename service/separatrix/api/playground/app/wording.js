@@ -43,7 +43,11 @@ const PHRASES = [
     /([Gg])ive C in place of hard_margin/,
     (_, letter) => `${letter === "G" ? "T" : "t"}urn off hard_margin`,
   ],
-  [/List a column in columns to keep it, or in/, "List a column in"],
+  [
+    /List a column in columns to keep it, or in/,
+    "Choose “Use it anyway” to keep a column, or list it in",
+  ],
+  [/list it in columns/, "press Columns and choose “Use it anyway”"],
   [
     /([Ll])ist (it|a column|the column) in (\w+_columns)/,
     (_, letter, column, use) => `${letter === "L" ? "C" : "c"}hoose “${use}” for ${column}`,
@@ -73,10 +77,18 @@ function reworded(mention, stated, bare, quoted, ...alone) {
   return `${CONTROLS[stated]}${link}“${choice[0].toUpperCase()}${choice.slice(1)}”`;
 }
 
-export function inPageWords(message) {
-  const [cause, ...advice] = PHRASES.reduce((text, phrase) => text.replace(...phrase), message)
-    .replace(MENTION, reworded)
-    .split(/(?<=\.) (?=[A-Z])/);
-  const canBeFollowed = (sentence) => !API_ONLY.test(sentence.replace(new RegExp(QUOTED, "g"), ""));
+/** The message without the sentences, after its first, that name something in `absent`. */
+function without(absent, message) {
+  const [cause, ...advice] = message.split(/(?<=\.) (?=[A-Z])/);
+  const canBeFollowed = (sentence) => !absent.test(sentence.replace(new RegExp(QUOTED, "g"), ""));
   return [cause, ...advice.filter(canBeFollowed)].join(" ");
 }
+
+export function inPageWords(message) {
+  const rephrased = PHRASES.reduce((text, phrase) => text.replace(...phrase), message);
+  return without(API_ONLY, rephrased.replace(MENTION, reworded));
+}
+
+/** A drawing has fewer controls than a file. */
+export const inDrawingWords = (message) =>
+  without(/Class weights|“Auto”|Probabilities/, inPageWords(message));

@@ -17,6 +17,9 @@ export const KINDS = {
 /** The API's setting for each use that can be asked for. Only the first applies to the label. */
 const USES = ["text_columns", "free_text_columns", "id_column", "exclude_columns"];
 
+const LEARNT_FROM = ["number", "date", "text", "words"];
+const KEEP = "columns";
+
 const labelField = () => byId("upload-form").elements.label_column;
 const selects = () => [...byId("upload-columns").querySelectorAll("select")];
 
@@ -26,8 +29,9 @@ function entry({ name, kind, distinct }, query) {
     { "aria-label": `Use of ${name}`, "data-column": name, "data-kind": kind },
     option(""),
     ...USES.filter((use) => CONTROLS[use] !== KINDS[kind]).map((use) => option(use, CONTROLS[use])),
+    ...(LEARNT_FROM.includes(kind) ? [] : [option(KEEP, "Use it anyway")]),
   );
-  select.value = USES.find((use) => [query[use]].flat().includes(name)) ?? "";
+  select.value = [...USES, KEEP].find((use) => [query[use]].flat().includes(name)) ?? "";
   const about = html(
     "span",
     {},
@@ -71,6 +75,20 @@ export function columnChoices() {
       .map(({ dataset }) => dataset.column);
   const { id_column: ids, ...lists } = Object.fromEntries(USES.map((use) => [use, chosen(use)]));
   if (ids.length > 1) throw new Error("Only one column can be the ID.");
-  const stated = Object.entries({ label_column: labelField().value, id_column: ids[0], ...lists });
+  // The API keeps a column that it would leave out only if it is told every column to use.
+  const isUsed = ({ value, dataset: { column, kind } }) =>
+    column !== labelField().value &&
+    (value ? !["id_column", "exclude_columns"].includes(value) : LEARNT_FROM.includes(kind));
+  const columns = chosen(KEEP).length
+    ? selects()
+        .filter(isUsed)
+        .map(({ dataset }) => dataset.column)
+    : [];
+  const stated = Object.entries({
+    label_column: labelField().value,
+    id_column: ids[0],
+    columns,
+    ...lists,
+  });
   return Object.fromEntries(stated.filter(([, value]) => value?.length));
 }

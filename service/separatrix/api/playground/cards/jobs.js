@@ -13,9 +13,13 @@ const POLL_MS = 300;
 const RETRY_MS = 1000;
 const PATIENCE_MS = 10_000;
 const MOST_SENDINGS = 3;
+/** After Cancel, a file that has nearly arrived is given this long, so that its job can be stopped. */
+const GRACE_MS = 3000;
 /** A share that has not grown by a hundredth for this long says nothing of the time left. */
 const STALL_MS = 8000;
 const DOING = { sending: "Sending", queued: "Waiting for a worker to train", running: "Training" };
+
+let sending = null;
 
 export const isUnfinished = ({ status }) => status in DOING;
 
@@ -32,7 +36,13 @@ function note(changes) {
 async function send({ upload: { file, query }, settings }) {
   const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const headers = { Prefer: "respond-async", "Idempotency-Key": key };
-  const request = { file, headers, query: { ...requestSettings(settings, true), ...query } };
+  const { signal } = (sending = new AbortController());
+  const request = {
+    file,
+    headers,
+    signal,
+    query: { ...requestSettings(settings, true), ...query },
+  };
   for (let attempt = 1; ; attempt++) {
     try {
       return await call("models", request);
@@ -77,7 +87,7 @@ async function run() {
     show(modelScene(model_id, { upload, settings }));
     revealPlot();
     if (isCancelling) toast("It had finished already, and is saved.");
-  } else if (!problem) toast("Training was cancelled.");
+  } else if (!problem || isCancelling) toast("Training was cancelled.");
   else if (upload) update({ refusal: { upload, settings, problem } });
   else toast(problem.message);
 }
@@ -111,8 +121,14 @@ function draw({ job }) {
   else byId("job-progress").removeAttribute("value");
 }
 
+function cancel() {
+  const upload = sending;
+  note({ isCancelling: true });
+  setTimeout(() => upload?.abort(), GRACE_MS);
+}
+
 export function startJobs() {
-  onClick("cancel-job", () => note({ isCancelling: true }));
+  onClick("cancel-job", cancel);
   watch(["job"], draw);
   draw(state);
   if (state.job) run();

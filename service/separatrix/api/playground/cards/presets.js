@@ -97,7 +97,12 @@ function thumbnail({ points, classes }) {
 
 export function startPresets() {
   const buttons = Object.keys(PRESETS).map((name) =>
-    html("button", { value: name, click: () => load(name) }, thumbnail(presetScene(name)), name),
+    html(
+      "button",
+      { value: name, title: name, click: () => load(name) },
+      thumbnail(presetScene(name)),
+      name,
+    ),
   );
   byId("presets").append(...buttons);
   watch(["scene"], ({ scene }) => {

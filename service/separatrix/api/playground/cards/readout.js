@@ -13,11 +13,11 @@ import {
 } from "../app/format.js";
 import { isLoading } from "../app/scene.js";
 import { isOutdated } from "../app/settings.js";
-import { watch } from "../app/store.js";
-import { inPageWords } from "../app/wording.js";
+import { watch, watchValue } from "../app/store.js";
+import { inDrawingWords, inPageWords } from "../app/wording.js";
+import { FAITHFUL } from "../plot/views.js";
 
 const NONE = "–";
-const FAITHFUL = 0.9;
 const VARIANTS = {
   pocket:
     "Pocket keeps the line that made the fewest mistakes, which need not be the last update's.",
@@ -103,23 +103,24 @@ function outcome({ training: { converged, epochs, duality_gap }, settings }) {
   ];
 }
 
-function viewNotes({ model, points, rows, view }, boundary) {
-  const { kind, fidelity } = boundary?.view ?? {};
+function viewNotes({ model, points, rows, view, isViewChosen }, boundary) {
+  if (!boundary || !points.length) return [];
+  const { kind, fidelity } = boundary.view;
   const flattening = {
     slice: "The picture is a slice, with the other features at their means.",
     projection: `The picture flattens ${counted(model.n_features, "feature")}.`,
   }[kind];
+  const canPair = !view.classes && model.classes.length > 2;
   const cure =
-    kind === "slice"
-      ? "Best view shows more."
-      : !view.classes && model.classes.length > 2 && "A pair of classes shows more.";
+    kind === "slice" ? "Best view shows more." : canPair && "A pair of classes shows more.";
   return [
+    view.classes &&
+      !isViewChosen &&
+      `No one picture shows all ${count(model.classes.length)} classes truly, so this one shows two.`,
     flattening &&
-      points.length > 0 &&
-      `${flattening} ${percent(fidelity)} of the points lie in their predicted class's colour. ${(fidelity < FAITHFUL && cure) || ""}`,
-    points.length > 0 &&
-      points.length < rows &&
-      `The plot shows ${count(points.length)} of its ${count(rows)} rows.`,
+      `${flattening} ${percent(fidelity)} of the points lie in their predicted class's colour.`,
+    fidelity < FAITHFUL && cure,
+    points.length < rows && `The plot shows ${count(points.length)} of its ${count(rows)} rows.`,
   ];
 }
 
@@ -140,7 +141,7 @@ function notes({ scene, result, replay }) {
     scene.model && `Saved as “${titleOf(scene.model)}”.`,
     ...(scene.isPicture ? viewNotes(scene, boundary) : outcome(model)),
     model.weights && boundary && !boundary.line && boundary.reason,
-    ...model.warnings.map(inPageWords),
+    ...model.warnings.map(scene.isPicture ? inPageWords : inDrawingWords),
   ];
 }
 
@@ -187,7 +188,13 @@ function drawStaleness({ scene, result, delay }) {
   document.body.classList.toggle("stale-shapes", delay !== null);
 }
 
+/** On a small screen the figures of a model that has just opened lie below the fold. */
+function revealFigures(model) {
+  if (model) requestAnimationFrame(() => byId("figures").scrollIntoView({ block: "nearest" }));
+}
+
 export function startReadout() {
+  watchValue(["scene"], ({ scene }) => scene.isPicture && scene.model, revealFigures);
   watch(["scene", "result", "replay"], draw);
   watch(["scene", "result", "delay"], drawStaleness);
 }

@@ -1,8 +1,9 @@
 // What a saved model was trained on, and how it did on rows that it had not seen.
 
-import { byId, html, listItems } from "../app/dom.js";
+import { byId, html, listItems, onClick } from "../app/dom.js";
 import { count, counted, KERNELS, number, percent } from "../app/format.js";
-import { watchValue } from "../app/store.js";
+import { state, watchValue } from "../app/store.js";
+import { mistakesOf } from "../app/stored.js";
 import { KINDS } from "./columns.js";
 
 const MOST_COLUMNS_LISTED = 200;
@@ -17,9 +18,7 @@ function fillTable(id, headings, rows) {
   byId(id).replaceChildren(head, html("tbody", {}, ...rows));
 }
 
-function drawMatrix({ classes, confusion_matrix }) {
-  byId("matrix").closest("figure").hidden = !confusion_matrix;
-  if (!confusion_matrix) return;
+function drawMatrix(id, { classes, confusion_matrix }) {
   const rows = confusion_matrix.map((counts, truth) => {
     const total = counts.reduce((sum, next) => sum + next, 0);
     const cells = counts.map((rows, guess) => {
@@ -33,23 +32,24 @@ function drawMatrix({ classes, confusion_matrix }) {
     });
     return row(heading(classes[truth], "row"), ...cells);
   });
-  fillTable("matrix", ["", ...classes], rows);
-  byId("matrix").classList.toggle("large", classes.length > FEW_CLASSES);
+  const isLarge = classes.length > FEW_CLASSES;
+  fillTable(id, ["", ...classes], rows);
+  byId(id).classList.toggle("large", isLarge);
+  byId(id).classList.toggle("wordy", isLarge && classes.some((label) => String(label).length > 3));
+}
+
+function enlarge() {
+  drawMatrix("large-matrix", state.scene.model.validation);
+  byId("matrix-dialog").showModal();
 }
 
 /** A large matrix hides its worst cells, so they are also named. */
-function commonestMistakes({ classes, confusion_matrix }) {
-  if (!confusion_matrix || classes.length <= FEW_CLASSES) return [];
-  return confusion_matrix
-    .flatMap((counts, truth) => counts.map((rows, guess) => ({ rows, truth, guess })))
-    .filter(({ rows, truth, guess }) => rows && truth !== guess)
-    .sort((one, other) => other.rows - one.rows)
-    .slice(0, 3)
+const commonestMistakes = (validation) =>
+  mistakesOf(validation)
+    .slice(0, validation.classes.length > FEW_CLASSES ? 3 : 0)
     .map(
-      ({ rows, truth, guess }) =>
-        `“${classes[truth]}” was taken for “${classes[guess]}” ${counted(rows, "time")}.`,
+      ({ rows, truth, guess }) => `“${truth}” was taken for “${guess}” ${counted(rows, "time")}.`,
     );
-}
 
 function drawValidation(validation) {
   const { n_points, accuracy, baseline_accuracy, balanced_accuracy, roc_auc } = validation;
@@ -61,10 +61,12 @@ function drawValidation(validation) {
       ...commonestMistakes(validation),
     ]),
   );
-  drawMatrix(validation);
+  byId("matrix").closest("figure").hidden = !validation.confusion_matrix;
+  byId("enlarge").hidden = validation.classes.length <= FEW_CLASSES;
+  if (validation.confusion_matrix) drawMatrix("matrix", validation);
 }
 
-function drawSearch({ candidates, best, folds }, settings) {
+function drawSearch({ candidates, best, folds, n_points }, settings) {
   const orNone = (value, write) => (value === null ? "–" : write(value));
   const isBest = (one) => ["kernel", "C", "gamma"].every((key) => one[key] === best[key]);
   const rows = candidates
@@ -86,7 +88,8 @@ function drawSearch({ candidates, best, folds }, settings) {
         ...texts.map((text) => cell(text)),
       );
     });
-  byId("search-title").textContent = `The search tried ${counted(candidates.length, "setting")}`;
+  byId("search-title").textContent =
+    `The search tried ${counted(candidates.length, "setting")}${n_points ? ` on ${counted(n_points, "row")}` : ""}`;
   fillTable("search", ["Kernel", "C", "Gamma", "Score"], rows);
 }
 
@@ -125,5 +128,6 @@ function draw(model) {
 }
 
 export function startReport() {
+  onClick("enlarge", enlarge);
   watchValue(["scene"], ({ scene }) => scene.model, draw);
 }

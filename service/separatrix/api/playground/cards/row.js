@@ -1,6 +1,7 @@
 // The fields in which one row is typed. They follow the columns that the model was trained on.
 
 import { byId, html, option } from "../app/dom.js";
+import { featureName } from "../app/format.js";
 
 const MOST_FIELDS = 120;
 const DAY_MS = 86_400_000;
@@ -23,16 +24,16 @@ const labelled = (name, input) =>
   html("label", { class: "field" }, html("span", { title: name }, name), input);
 
 /** Each field starts at its column's typical value. */
-function fields({ input, n_features, feature_names }) {
+function fields(model) {
+  const { input, n_features } = model;
   if (input?.columns.length)
     return input.columns.map((column) => labelled(column.name, INPUTS[column.kind](column)));
   if (n_features > MOST_FIELDS) {
     const placeholder = "All the numbers in order, or position:value pairs that count from 1";
     return [labelled("Features", html("textarea", { rows: 3, placeholder }))];
   }
-  const nameOf = (at) => feature_names?.[at] ?? (n_features <= 2 ? "xy"[at] : `Feature ${at + 1}`);
   return Array.from({ length: n_features }, (_, at) =>
-    labelled(nameOf(at), INPUTS.number({ fill: 0 })),
+    labelled(featureName(model, at), INPUTS.number({ fill: 0 })),
   );
 }
 

@@ -3,7 +3,7 @@
 // An upload is `{file, fileName, query}`: `query` has the name, the columns and how to read them.
 // A reload keeps all but `file`.
 
-import { call, openingOf } from "../app/api.js";
+import { call } from "../app/api.js";
 import { byId, onClick, onFile, revealPlot, say } from "../app/dom.js";
 import { counted } from "../app/format.js";
 import { modelScene } from "../app/scene.js";
@@ -82,7 +82,7 @@ function openDialog({ upload, settings, problem }) {
 function chosen() {
   const { file, fileName, query, settings, isRead } = draft;
   const [kind, name] = [field("kind").value, field("name").value.trim()];
-  const earlier = Object.entries(query).filter(([setting]) => setting.includes("_column"));
+  const earlier = Object.entries(query).filter(([setting]) => setting.includes("column"));
   const columns = isRead ? columnChoices() : Object.fromEntries(earlier);
   return {
     upload: {
@@ -123,7 +123,7 @@ async function open(file) {
   if (document.querySelector("dialog[open]")) return;
   const fresh = { upload: { file, fileName: file.name, query: {} }, settings: FILE_SETTINGS };
   try {
-    if (!EXPORTED_MODEL.test(await openingOf(file))) return openDialog(fresh);
+    if (!EXPORTED_MODEL.test(await file.slice(0, 200).text())) return openDialog(fresh);
     show(modelScene((await call("models/import", { file })).id));
     revealPlot();
   } catch (problem) {

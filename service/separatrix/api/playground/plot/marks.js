@@ -12,6 +12,10 @@ const SHAPES = [
   "M-2.3-6h4.6v3.7h3.7v4.6h-3.7v3.7h-4.6v-3.7h-3.7v-4.6h3.7z",
 ];
 
+/** A class that the picture leaves out gets the first look that is free. */
+export const lookOf = (label, classes) =>
+  classes.includes(label) ? classes.indexOf(label) : classes.length;
+
 export const colour = (index) => `class-${index % COLOURS}`;
 
 export const mark = (index, x = 0, y = 0, scale = 1) =>

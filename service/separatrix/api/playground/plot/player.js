@@ -13,9 +13,10 @@ let timer = null;
 const end = () => state.result?.model?.training?.updates ?? 0;
 const position = () => state.replay?.position ?? end();
 
-async function updatesOf(scene) {
+/** The model's own settings, as the server resolved them, give the same updates again. */
+async function updatesOf({ scene, model }) {
   if (!histories.has(scene)) {
-    const json = { ...requestBody(scene), history: true };
+    const json = { ...requestBody(scene), ...model.settings, history: true };
     histories.set(scene, call("preview", { json }));
   }
   try {
@@ -28,8 +29,9 @@ async function updatesOf(scene) {
 }
 
 async function seek(wanted) {
-  const { scene } = state;
-  const step = (await updatesOf(scene))[wanted];
+  const { scene, result } = state;
+  if (result?.scene !== scene || !result.model) return;
+  const step = (await updatesOf(result))[wanted];
   if (scene !== state.scene) return;
   if (!step) pause();
   update({

@@ -5,7 +5,7 @@ import { isCurrent } from "../app/results.js";
 import { pickedPoint } from "../app/scene.js";
 import { ERASER, state, update, watch } from "../app/store.js";
 import { axes } from "./axes.js";
-import { hatch, mark, region } from "./marks.js";
+import { hatch, lookOf, mark, region } from "./marks.js";
 import { viewport } from "./viewport.js";
 
 const outline = (points, view) =>
@@ -98,9 +98,13 @@ function drawPoints({ scene, result, replay }) {
 
 function drawProbe({ scene, probe }) {
   if (!probe) return byId("probe").replaceChildren();
-  const place = viewport(state).toPixels(probe.x, probe.y);
-  const index = scene.model.classes.indexOf(probe.label);
-  byId("probe").replaceChildren(circle("probe", place, 15), mark(index, ...place, 1.5));
+  const view = viewport(state);
+  const [x, y] = view.toPixels(probe.x, probe.y);
+  const index = lookOf(probe.label, scene.classes);
+  const isLeft = x > view.left + view.width / 2;
+  const side = { x: x + (isLeft ? -22 : 22), y, "text-anchor": isLeft ? "end" : "start" };
+  const name = svg("text", { class: "probe-name", ...side }, String(probe.label));
+  byId("probe").replaceChildren(circle("probe", [x, y], 15), mark(index, x, y, 1.5), name);
 }
 
 function drawPointer({ cursor, brush }) {

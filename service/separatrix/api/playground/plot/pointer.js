@@ -57,7 +57,8 @@ function move(event) {
   if (otherFinger) pinch(otherFinger, before, now);
   else if (press?.isErasing) erase(pointAt(event));
   else if (press?.held) movePoint(press.held, viewport(state).toData(...now), press);
-  else pan([now[0] - before[0], now[1] - before[1]]);
+  else if (event.pointerType !== "touch" || state.isZoomed)
+    pan([now[0] - before[0], now[1] - before[1]]);
 }
 
 const erase = (id) => id && removePoint(id, press);
@@ -105,6 +106,6 @@ export function startPointer() {
   on("pointerleave", (event) => event.pointerType === "touch" || update({ picked: null }));
   on("contextmenu", (event) => event.preventDefault());
   on("wheel", wheel);
-  // One finger drags a point, and two move the view. Otherwise a finger scrolls the page.
+  // One finger drags a point, and two move the view. Until they have, a finger scrolls the page.
   on("touchstart", (event) => (press?.held || places.size > 1) && event.preventDefault());
 }

@@ -21,14 +21,12 @@ const brushButton = (label, brush) =>
     ...classChip(label, brush),
   );
 
-/** A picture's classes are only a legend, of those that are in it. */
-function offerClasses() {
-  const { classes, isPicture, view } = state.scene;
-  const entry = (label, index) =>
-    (view.classes ?? classes).includes(label)
-      ? [html("span", { title: label }, ...classChip(label, index))]
-      : [];
-  byId("brushes").replaceChildren(...classes.flatMap(isPicture ? entry : brushButton));
+/** A picture's classes are only a legend. */
+const legendEntry = (label, index) => html("span", { title: label }, ...classChip(label, index));
+
+function offerClasses(classes) {
+  const { isPicture } = state.scene;
+  byId("brushes").replaceChildren(...classes.map(isPicture ? legendEntry : brushButton));
   byId("brushes").ariaLabel = isPicture ? "Classes" : "Class of new points";
 }
 
@@ -57,7 +55,7 @@ export function startToolbar() {
   onClick("undo", undo);
   onClick("redo", redo);
   onClick("clear", () => changePoints([]));
-  watchValue(["scene"], ({ scene }) => `${scene.subject} ${scene.classes.length}`, offerClasses);
+  watchValue(["scene"], ({ scene }) => scene.classes, offerClasses);
   watch(["scene", "brush"], drawTools);
   watch(["result", "replay", "probe"], drawLegend);
 }

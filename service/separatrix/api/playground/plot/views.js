@@ -1,10 +1,12 @@
 // The choice of how a model of many features or classes is laid on the plane.
 
-import { byId, option } from "../app/dom.js";
+import { byId, option, say } from "../app/dom.js";
+import { featureName, percent } from "../app/format.js";
 import { changeView } from "../app/scene.js";
 import { state, watch, watchValue } from "../app/store.js";
 
 const MOST_FEATURES = 2000;
+export const FAITHFUL = 0.9;
 const NAMES = ["x", "y", "first", "second"];
 
 const field = (name) => byId("views").elements[name];
@@ -12,10 +14,10 @@ const byPosition = (names) => names.map((name, position) => option(position, nam
 
 function offer(model) {
   if (!model) return;
-  const { n_features, feature_names, classes } = model;
+  const { n_features, classes } = model;
   const features = Array.from(
     { length: n_features <= MOST_FEATURES ? n_features : 0 },
-    (_, position) => feature_names?.[position] ?? `Feature ${position + 1}`,
+    (_, position) => featureName(model, position),
   );
   field("x").replaceChildren(option("", "Best view"), ...byPosition(features));
   field("y").replaceChildren(...byPosition(features));
@@ -45,10 +47,18 @@ function twoOf(firstName, secondName) {
 function choose() {
   const [axes, pair] = [twoOf("x", "y"), twoOf("first", "second")];
   const classes = pair?.map((position) => state.scene.model.classes[position]);
-  changeView({ ...(axes && { axes: axes.join() }), ...(classes && { classes }) });
+  changeView({ ...(axes && { axes: axes.join() }), ...(classes && { classes }) }, true);
+}
+
+function drawFidelity({ scene, result }) {
+  const { kind, fidelity } = result?.boundary?.view ?? {};
+  const isFlattened = kind && kind !== "plane" && scene.points.length > 0;
+  say("fidelity", isFlattened ? `${percent(fidelity)} faithful` : "");
+  byId("fidelity").classList.toggle("low", fidelity < FAITHFUL);
 }
 
 export function startViews() {
+  watch(["result"], drawFidelity);
   watchValue(["scene"], ({ scene }) => scene.model, offer);
   watch(["scene"], draw);
   byId("views").addEventListener("change", choose);
