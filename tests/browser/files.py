@@ -28,7 +28,9 @@ def flowers(rows=90):
 def corners(classes=16):
     """Each class is far out along a column of its own, so no plane can show them all."""
     labels = np.arange(12 * classes) % classes
-    table = np.random.default_rng(0).normal(size=(len(labels), classes)) + 4 * np.eye(classes)[labels]
+    table = (
+        np.random.default_rng(0).normal(size=(len(labels), classes)) + 4 * np.eye(classes)[labels]
+    )
     lines = (
         ",".join([*(f"{value:.2f}" for value in row), f"kind {label}\n"])
         for row, label in zip(table, labels, strict=True)

@@ -98,7 +98,7 @@ def test_messages_name_the_pages_own_controls(playground):
     expect(playground.notes).to_contain_text("raise Epochs or set Scaling to “Standard”")
     playground.press("Circles").check("SVM").check("Linear")
     expect(playground.notes).to_contain_text("no better than guessing")
-    expect(playground.notes).not_to_contain_text(re.compile("weight|auto", re.IGNORECASE))
+    expect(playground.notes).not_to_contain_text(re.compile("[Cc]lass.weight|[Aa]uto"))
     reworded = playground.page.evaluate(
         "async text => (await import('./static/app/wording.js')).inPageWords(text)",
         "The column 'max_epochs' can't be read. Set header=false. Send its Content-Type.",

@@ -140,7 +140,7 @@ function notes({ scene, result, replay }) {
   return [
     scene.model && `Saved as “${titleOf(scene.model)}”.`,
     ...(scene.isPicture ? viewNotes(scene, boundary) : outcome(model)),
-    model.weights && boundary && !boundary.line && boundary.reason,
+    model.weights && !model.warnings.length && boundary?.reason,
     ...model.warnings.map(scene.isPicture ? inPageWords : inDrawingWords),
   ];
 }
