@@ -76,6 +76,8 @@ def test_the_limits_count_entries_and_sparse_features():
     assert len(read(text, LIBSVM, Limits(max_cells=3)).points) == 2
     assert "3 entries" in refusal(read, text, LIBSVM, Limits(max_cells=2))
     assert "MAX_SPARSE_FEATURES" in refusal(read, "0 1:1\n1 10000001:1\n", LIBSVM)
+    long_row, limits = "0 1:1\n1" + " 1:1" * 10**6, Limits(max_sparse_features=1000)
+    assert "in one row" in refusal(read, long_row, LIBSVM, limits)
 
 
 def test_a_wide_query_stays_sparse():

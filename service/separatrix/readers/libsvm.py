@@ -87,16 +87,20 @@ def read_libsvm_query(text: bytes, query: QueryContext) -> QueryRows:
 def _parse(text: bytes, limits: Limits) -> list[_Lines]:
     parts: list[_Lines] = []
     pieces = line_pieces(text, 0, _PIECE)
-    for at in range(0, len(pieces), 16):  # so that too many rows are refused early
-        parts += cores.map(partial(_parse_piece, text), pieces[at : at + 16])
+    for at in range(0, len(pieces), 16):  # so that too much is refused early
+        parts += cores.map(partial(_parse_piece, text, limits), pieces[at : at + 16])
         limits.check("max_rows", sum(len(part.labels) for part in parts), "or more rows")
+        limits.check_cells(sum(len(part.values) for part in parts), "entries or more")
     if not any(len(part.labels) for part in parts):
         raise InvalidData("The LIBSVM text is empty. Send lines like '1 1:0.5 3:2'.")
     return parts
 
 
-def _parse_piece(text: bytes, piece: slice) -> _Lines:
+def _parse_piece(text: bytes, limits: Limits, piece: slice) -> _Lines:
     source = np.frombuffer(text, np.uint8)[piece]
+    if len(source) > 2 * _PIECE:  # one very long line
+        most_pairs = text.count(b":", piece.start + _PIECE, piece.stop)
+        limits.check("max_sparse_features", most_pairs, "or more features in one row")
     labels, values = np.empty((2, len(source) + 1), np.uint8)
     indices, starts = np.empty((2, len(source) // 2 + 2), np.int64)
     rows, pairs, label_size, value_size, fault = split_libsvm(

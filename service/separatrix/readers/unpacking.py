@@ -18,7 +18,7 @@ from separatrix.readers.media import Body, Content, signature
 from separatrix.wording import listed
 
 _STEP = 2**20
-_USUAL_RATIO = 20
+_USUAL_RATIO = 8
 _MOST_LAYERS = 2
 # RuntimeError is for a password or an unknown method, and ValueError for a bad offset or name.
 _DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
