@@ -14,7 +14,7 @@ _LEAST_SHARE_OF_SIGMOID = 0.25
 """With two classes, neither side's curve is much flatter than one sigmoid through both."""
 _WORTH_A_THRESHOLD = 0.025, 3.0
 """The log loss that moving the threshold must save: as a share, and in nats over all rows."""
-_PULL_TOGETHER, _PULL_TO_ZERO = (0.5, 0.2), (1e-4, 0.3)
+_PULL_TOGETHER, _PULL_TO_ZERO = (1.0, 0.5), (1e-4, 2.0)
 """Priors on the slopes and on the rises, in nats: a class of few rows follows the others."""
 _MOST_CURVES = 200
 """More classes share one curve."""
