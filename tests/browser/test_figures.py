@@ -101,9 +101,9 @@ def test_messages_name_the_pages_own_controls(playground):
     expect(playground.notes).not_to_contain_text(re.compile("[Cc]lass.weight|[Aa]uto"))
     reworded = playground.page.evaluate(
         "async text => (await import('./static/app/wording.js')).inPageWords(text)",
-        "The column 'max_epochs' can't be read. Set header=false. Send its Content-Type.",
+        "The sheet 'max_epochs' can't be read. Set header=false. Send its Content-Type.",
     )
-    assert reworded == "The column 'max_epochs' can't be read. Set First row to “Data”."
+    assert reworded == "The sheet 'max_epochs' can't be read. Set First row to “Data”."
 
 
 def test_a_deleted_model_is_no_longer_said_to_be_saved(playground, visit):

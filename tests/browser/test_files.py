@@ -1,6 +1,7 @@
 """From a file to a model, and how good it is."""
 
 import gzip
+import json
 import os
 import re
 
@@ -147,8 +148,12 @@ def test_a_file_that_changed_on_disk_is_asked_for_again(playground, tmp_path):
             "lines.svm",
             "".join(f"{n % 2} 1:{n % 2 * 9 + n % 5} 3:{n}\n" for n in range(30)).encode(),
         ),
+        (
+            "rows.json",
+            json.dumps({"points": [[n] for n in range(30)], "labels": [0, 1] * 15}).encode(),
+        ),
     ],
-    ids=["gzip", "libsvm"],
+    ids=["gzip", "libsvm", "points"],
 )
 def test_other_formats_open(playground, name, content):
     playground.page.set_input_files("#file", {"name": name, "mimeType": "", "buffer": content})

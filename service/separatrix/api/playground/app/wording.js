@@ -38,6 +38,8 @@ const VALUES = {
 /** Advice that the page's controls follow in another way. */
 const PHRASES = [
   [/name its charset.*/, "set charset."],
+  [/`\w+` holds rows out/, "Judging a model holds rows out"],
+  [/, or leave `\w+` out/, ""],
   [/, or lower learning_rate/, ""],
   [
     /([Gg])ive C in place of hard_margin/,
@@ -62,19 +64,23 @@ const NAMES = Object.keys(CONTROLS).join("|");
 const MENTION = new RegExp(
   [
     QUOTED,
-    String.raw`\b(${NAMES})(?:=([.,]|\w+)|(?: to |: | )'(\w+)')`,
-    String.raw`(?<=\b(?:[Ss]et|[Rr]aise|[Ll]ower) )(${NAMES})\b`,
-    String.raw`\b((?=[a-z]+_)(?:${NAMES}))\b`,
+    String.raw`\b(${NAMES})=([.,]|[a-z_]+)`,
+    String.raw`\b(class_weight|kernel|scaling)( to)? '(\w+)'`,
+    String.raw`(?<=\b(?:[Ss]et|See|[Rr]aise|[Ll]ower) )(?:${NAMES})\b`,
+    String.raw`\b(?=[a-z]+_)(?:${NAMES})\b`,
   ].join("|"),
   "g",
 );
 
-function reworded(mention, stated, bare, quoted, ...alone) {
-  if (!stated) return CONTROLS[alone[0] ?? alone[1]] ?? mention;
-  const value = bare ?? quoted;
-  const choice = VALUES[`${stated} ${value}`] ?? value.replace("_", " ");
-  const link = mention.startsWith(`${stated} '`) ? " " : " to ";
-  return `${CONTROLS[stated]}${link}“${choice[0].toUpperCase()}${choice.slice(1)}”`;
+function choice(name, value) {
+  const text = VALUES[`${name} ${value}`] ?? value.replace("_", " ");
+  return `“${text[0].toUpperCase()}${text.slice(1)}”`;
+}
+
+function reworded(mention, assigned, value, named, link = "", quotedValue) {
+  if (assigned) return `${CONTROLS[assigned]} to ${choice(assigned, value)}`;
+  if (named) return `${CONTROLS[named]}${link} ${choice(named, quotedValue)}`;
+  return CONTROLS[mention] ?? mention;
 }
 
 /** The message without the sentences, after its first, that name something in `absent`. */

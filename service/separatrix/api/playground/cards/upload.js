@@ -16,6 +16,7 @@ import { offerReading, revealReading, statedReading } from "./reading.js";
 /** The settings that decide which columns there are. */
 const LAYOUT = ["sheet", "charset", "delimiter", "header"];
 const EXPORTED_MODEL = /^\s*\{\s*"format"\s*:\s*"separatrix-model"/;
+const JSON_POINTS = /^\s*\{(?!\s*"records")/;
 const NO_COLUMNS = { columns: [] };
 
 /** What the dialog holds: an upload, its `settings`, and whether its file has been read. */
@@ -23,6 +24,13 @@ let draft = null;
 let reading = null;
 
 const field = (name) => byId("upload-form").elements[name];
+
+/** Empty if the file can't be read, which sending it will explain. */
+const openingOf = (file) =>
+  file
+    .slice(0, 200)
+    .text()
+    .catch(() => "");
 
 function complain(problem) {
   say("upload-problem", problem?.message ?? "");
@@ -37,9 +45,10 @@ function drawDraft(isRead, summary = "") {
   draw(state);
 }
 
-/** LIBSVM lines and bare arrays have no columns, and are trained as they are. */
+/** LIBSVM lines, arrays and JSON points have no columns, and are trained as they are. */
 async function describe({ file, query: all }, signal) {
   const query = Object.fromEntries(Object.entries(all).filter(([name]) => LAYOUT.includes(name)));
+  if (JSON_POINTS.test(await openingOf(file))) return NO_COLUMNS;
   return call("columns", { file, query, signal }).catch((problem) =>
     problem.code === "unsupported_media_type" ? NO_COLUMNS : Promise.reject(problem),
   );
@@ -55,6 +64,7 @@ async function readColumns(lastProblem) {
   if (!file) return;
   try {
     const table = await describe(draft, signal);
+    if (signal.aborted) return;
     offerColumns(table, query);
     const size = () => `${counted(table.rows, "row")}, ${counted(table.columns.length, "column")}`;
     drawDraft(
@@ -123,7 +133,7 @@ async function open(file) {
   if (document.querySelector("dialog[open]")) return;
   const fresh = { upload: { file, fileName: file.name, query: {} }, settings: FILE_SETTINGS };
   try {
-    if (!EXPORTED_MODEL.test(await file.slice(0, 200).text())) return openDialog(fresh);
+    if (!EXPORTED_MODEL.test(await openingOf(file))) return openDialog(fresh);
     show(modelScene((await call("models/import", { file })).id));
     revealPlot();
   } catch (problem) {
