@@ -25,10 +25,13 @@ from separatrix.solvers.perceptron import solve_perceptron
 from separatrix.solvers.problem import Inseparable, Problem, WarmStart
 from separatrix.solvers.svm import MOST_ROWS_SOLVED_WHOLE, solve_svm
 from separatrix.solvers.wide import group_size, screen_wide
+from separatrix.solvers.wide_points import WidePoints
 
 _WORTH_A_THREAD = 600
 """A smaller problem spends its time in Python, where threads only get in each other's way."""
 _SCREENED_SHARE = 0.9
+_MANY_CLASSES = 16
+_WIDE_FOR_MANY_CLASSES = 24
 _WIDE = 100
 _WIDE_FOR_TWO_CLASSES = 1000
 """Up to these numbers of features, Newton's method in the primal is the better screen."""
@@ -137,8 +140,9 @@ class Batch:
         shares = [stage(checkpoint, 0, _SCREENED_SHARE) for checkpoint in checkpoints]
         if self._is_wide:
             points = self._points_of(rows)
+            wide = self._wide_points or WidePoints(points)
             problems = [Problem(points, own, costs) for own in signs]
-            for at, each in enumerate(screen_wide(problems, starts, self._tolerance, shares)):
+            for at, each in enumerate(screen_wide(wide, problems, starts, self._tolerance, shares)):
                 starts[at] = each.alphas
                 answers.steps.extend(each.steps)
                 if each.answer:
@@ -156,7 +160,9 @@ class Batch:
         def finish(at: int) -> None:
             index, alphas = group[at], starts[at]
             problem = Problem(self._points_of(rows), signs[at], costs)
-            start = None if alphas is None or problem.is_hard else WarmStart(alphas)
+            start = None
+            if alphas is not None and not problem.is_hard and alphas.sum() < np.inf:
+                start = WarmStart(alphas)
             try:
                 with np.errstate(all="ignore"):
                     solution = solve_svm(
@@ -179,7 +185,7 @@ class Batch:
         cores.map(finish, [at for at, index in enumerate(group) if not answers.solved[index]])
 
     def _rows_of(self, index: int) -> Indices:
-        if self._scheme.own_problems.shape[1] == self._scheme.n_problems:
+        if self._shares_rows:
             return np.arange(len(self._codes))
         return self._scheme.rows_of(index, self._members)
 
@@ -190,6 +196,15 @@ class Batch:
 
     def _points_of(self, rows: Indices) -> Points:
         return self._points if len(rows) == len(self._codes) else self._points[rows]
+
+    @cached_property
+    def _wide_points(self) -> WidePoints | None:
+        """Where every problem has all the rows."""
+        return WidePoints(self._points) if self._is_wide and self._shares_rows else None
+
+    @property
+    def _shares_rows(self) -> bool:
+        return self._scheme.n_problems == 1 or not isinstance(self._scheme, OneVsOne)
 
     @cached_property
     def _large_pairs(self) -> LargePairs | None:
@@ -209,11 +224,11 @@ class Batch:
         if self._kernel:
             return False
         if self._scheme.n_problems > 1 or self._tolerance:
-            return features > _WIDE
+            faces_many = self._shares_rows and self._scheme.n_problems >= _MANY_CLASSES
+            return features > (_WIDE_FOR_MANY_CLASSES if faces_many else _WIDE)
         is_sparse = isinstance(self._points, SparsePoints)
         return is_sparse and features > _WIDE_FOR_TWO_CLASSES and rows > MOST_ROWS_SOLVED_WHOLE
 
     @property
     def _group_size(self) -> int:
-        shared = self._is_wide and not isinstance(self._scheme, OneVsOne)
-        return group_size(self._points) if shared else 1
+        return group_size(self._points) if self._wide_points else 1

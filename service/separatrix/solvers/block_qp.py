@@ -41,7 +41,7 @@ def _violation(beta: Vector, lower: Vector, upper: Vector, residuals: Vector) ->
 
 
 @inlined
-def _factorise(matrix: MatrixOut) -> None:
+def factorise(matrix: MatrixOut) -> None:
     """Overwrite the upper triangle with U, where UᵀU is the matrix with a slight ridge."""
     count = np.uint64(len(matrix))
     for row in range(count):
@@ -80,7 +80,7 @@ def _strike_out(factor: MatrixOut, gone: int) -> None:
 
 
 @inlined
-def _solve(factor: Matrix, right: VectorOut) -> None:
+def substitute(factor: Matrix, right: VectorOut) -> None:
     """Solve UᵀU x = right, in place."""
     count = np.uint64(len(right))
     for row in range(count):
@@ -115,13 +115,13 @@ def _newton(
         for other in range(np.uint64(at), np.uint64(count)):
             # A constant changes nothing while Σβ is kept, and makes the matrix definite.
             factor[at, other] = block[free[at], np.uint64(free[other])] + shift
-    _factorise(factor)
+    factorise(factor)
     step, even, change = np.empty(count), np.empty(count), np.zeros(count)
     for _ in range(min(count - 1, _MOST_BLOCKED)):
         for at in range(count):
             step[at], even[at] = wanted[at] * movable[at], movable[at]
-        _solve(factor, step)
-        _solve(factor, even)
+        substitute(factor, step)
+        substitute(factor, even)
         level, length, blocked = step.sum() / even.sum(), 1.0, -1
         for at in range(count):
             step[at] -= level * even[at]

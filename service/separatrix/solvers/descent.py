@@ -2,7 +2,8 @@
 
 The steps and the shrinking follow Hsieh et al., "A dual coordinate descent method for large-scale
 linear SVM", 2008. The bias b is the multiplier of Σαy = 0: steps see b + ρΣαy, and b moves there
-after each epoch. Once few rows still reach or leave a bound, `conjugate` takes over.
+after each epoch. So it goes with the multiplier of each heavy column. Once few rows still reach or
+leave a bound, `conjugate` takes over.
 """
 
 from collections.abc import Callable
@@ -13,13 +14,10 @@ from separatrix.core.flat import add
 from separatrix.native.arrays import IndicesOut, Vector, VectorOut
 from separatrix.native.compiled import compiled
 from separatrix.solvers.conjugate import Path, conjugate_steps
-from separatrix.solvers.working_set import WorkingSet, shortfall_of
+from separatrix.solvers.working_set import WorkingSet, heavy_excess, light_shortfall
 
-_PENALTY = 0.03
-"""ρ, as a share of the mean ‖x‖²."""
 _ROUGH_CHURN, _CHURN = 0.03, 0.002
 """The share of the support vectors that may change their state in the last epoch."""
-_MOST_PASSES = 1000
 _EPOCHS_IN_A_TURN = 30
 _STEPS_IN_A_TURN = 200
 _ENTRIES_AT_ONCE = 5e7
@@ -27,37 +25,25 @@ _ENTRIES_AT_ONCE = 5e7
 
 
 class Descent:
-    """Improves a working set's α and the bias, and counts the rows that it visits."""
+    """Improves a working set in place. `report` is called often, with the KKT violation."""
 
-    def __init__(
-        self, rows: WorkingSet, alphas: Vector, bias: float, report: Callable[[float], None]
-    ) -> None:
-        """`alphas` change in place. `report` is called often, with the KKT violation."""
-        self._rows, self._alphas, self._report = rows, alphas, report
-        self._order = np.arange(len(alphas))
-        self._plane = rows.points.combine(self._order, rows.signs * alphas)
-        self._bias = bias + float(rows.centre @ self._plane[: len(rows.centre)])
-        # With a small C, a lesser ρ would let a whole side go to its bound before b moves.
-        lighter_side = min(rows.costs[rows.signs > 0].sum(), rows.costs[rows.signs < 0].sum())
-        self._penalty = _PENALTY * rows.norms.mean() + 1 / lighter_side
-        self._scales = 1 / (rows.norms + self._penalty)
-        self._visits_at_once = int(_ENTRIES_AT_ONCE / (len(rows.points.values) / len(alphas) + 10))
+    def __init__(self, rows: WorkingSet, report: Callable[[float], None]) -> None:
+        self._rows, self._report, self._order = rows, report, np.arange(len(rows.alphas))
+        row_entries = len(rows.points.values) / len(rows.alphas) + len(rows.heavy) + 10
+        self._visits_at_once = int(_ENTRIES_AT_ONCE / row_entries)
         self.violation, self.visits = np.inf, 0
 
-    @property
-    def bias(self) -> float:
-        """For the points as they were before the working set centred them."""
-        return self._bias - float(self._rows.centre @ self._plane[: len(self._rows.centre)])
-
-    def run(self, goal: float, gap_goal: float) -> bool:
+    def run(self, goal: float, gap_goal: float, most_visits: float) -> bool:
         """Whether it met the goals, a KKT violation and a relative gap. α is left feasible."""
         is_rough, is_met = gap_goal == np.inf, False
-        while not is_met and self.visits < _MOST_PASSES * len(self._order):
-            self._run_epochs(_ROUGH_CHURN if is_rough else _CHURN)
-            if not np.isfinite(self._bias):
+        churn = _ROUGH_CHURN if is_rough else _CHURN
+        while not is_met and self.visits < most_visits:
+            self._run_epochs(churn)
+            churn /= 3
+            if not abs(self._rows.multipliers[0]) < np.inf:
                 break
             is_met = (is_rough and self.violation <= goal) or self._run_steps(goal, gap_goal)
-        _balance(self._rows.signs, self._rows.costs, self._alphas)
+        _balance(self._rows.signs, self._rows.costs, self._rows.alphas)
         return is_met
 
     def _run_epochs(self, churn: float) -> None:
@@ -65,22 +51,20 @@ class Descent:
         end = self.visits + _EPOCHS_IN_A_TURN * active
         while not is_decided and self.visits < end:
             self._report(self.violation)
-            is_decided, self._bias, self.violation, active, visits = _epochs(
-                self._rows, self._scales, self._alphas, self._plane, self._order, active,
-                self._penalty, self._bias, self.violation, churn,
-                self.visits, min(self._visits_at_once, end - self.visits),
-            )  # fmt: skip
+            most = min(self._visits_at_once, end - self.visits)
+            is_decided, self.violation, active, visits = _epochs(
+                self._rows, self._order, active, self.violation, churn, self.visits, most
+            )
             self.visits += visits
 
     def _run_steps(self, goal: float, gap_goal: float) -> bool:
         path = Path.start(self._rows)
-        at_once = min(self._visits_at_once // len(self._order) + 2, _STEPS_IN_A_TURN)
+        at_once = min(self._visits_at_once // len(self._order) + 3, _STEPS_IN_A_TURN)
         for _ in range(_STEPS_IN_A_TURN // at_once):
             self._report(self.violation)
-            is_met, self._bias, self.violation, steps, visits = conjugate_steps(
-                self._rows, self._scales, self._alphas, self._plane, path,
-                self._bias, goal, gap_goal, at_once,
-            )  # fmt: skip
+            is_met, self.violation, steps, visits = conjugate_steps(
+                self._rows, path, goal, gap_goal, at_once
+            )
             self.visits += visits
             if steps < at_once:
                 break
@@ -90,24 +74,26 @@ class Descent:
 @compiled
 def _epochs(
     rows: WorkingSet,
-    scales: Vector,
-    alphas: VectorOut,
-    plane: VectorOut,
     order: IndicesOut,
     active: int,
-    penalty: float,
-    bias: float,
     violation: float,
     churn: float,
     seed: int,
     most_visits: int,
-) -> tuple[bool, float, float, int, int]:
+) -> tuple[bool, float, int, int]:
     """Run epochs on the first `active` rows of `order`, until few of them change their state.
 
-    `plane` is (w, Σαy). Returns whether it got there; the bias, the violation and the active rows
-    for the next call; and how many rows it visited.
+    Returns whether it got there; the violation and the active rows, for the next call; and how
+    many rows it visited.
     """
-    random, visits, is_decided = np.uint64(seed), 0, False
+    alphas, heavy, multipliers, penalties = (
+        rows.alphas,
+        rows.heavy,
+        rows.multipliers,
+        rows.penalties,
+    )
+    excess, random, visits, is_decided = np.empty(len(heavy)), np.uint64(seed), 0, False
+    heavy_excess(rows, alphas, multipliers, excess)
     imbalance, haste = 0.0, 1.0
     while not is_decided and visits < most_visits:
         for at in range(active):
@@ -117,27 +103,35 @@ def _epochs(
         kept = support = changes = 0
         slack, violation = violation / 2, 0.0
         for at in range(active):
-            row = order[at]
-            cost, alpha = rows.costs[row], alphas[row]
-            shortfall = shortfall_of(rows, row, alpha, plane, bias + penalty * plane[-1])
+            row = np.uint64(order[at])
+            cost, alpha, shortfall = rows.costs[row], alphas[row], light_shortfall(rows, order[at])
+            for column in range(len(heavy)):
+                seen = multipliers[column] + penalties[column] * excess[column]
+                shortfall -= heavy[column, row] * seen
             if (alpha == 0 and shortfall < -slack) or (alpha == cost and shortfall > slack):
                 continue
-            order[at], order[kept] = order[kept], row
-            alphas[row] = moved = min(max(alpha + shortfall * scales[row], 0.0), cost)
-            kept, support = kept + 1, support + (moved > 0)
+            alphas[row] = moved = min(max(alpha + shortfall * rows.scales[row], 0.0), cost)
             if moved != alpha:
                 violation = max(violation, abs(shortfall))
                 changes += (alpha == 0) | (alpha == cost) | (moved == 0) | (moved == cost)
-                add(rows.points, row, rows.signs[row] * (moved - alpha), plane)
+                add(rows.points, order[at], rows.signs[row] * (moved - alpha), rows.plane)
+                for column in range(len(heavy)):
+                    excess[column] += heavy[column, row] * (moved - alpha)
+            order[at], order[kept] = order[kept], order[at]
+            kept, support = kept + 1, support + (moved > 0)
         # Rows at their bounds can hold Σαy still while b has far to go.
-        imbalance, before = plane[-1], imbalance
+        imbalance, before, drift = excess[0], imbalance, 0.0
         haste = 2 * haste if imbalance * before > 0.8 * before**2 else 1.0
-        move = min(max(haste * penalty * imbalance, -1.0), 1.0)
+        for column in range(len(heavy)):
+            move = penalties[column] * excess[column]
+            move = move if column else min(max(haste * move, -1.0), 1.0)
+            multipliers[column] += move
+            excess[column] -= rows.stiffness[column] * move
+            drift = max(drift, abs(move))
         is_still = changes <= churn * support
-        is_decided = is_still and not abs(move) > violation + 1e-9
-        bias, violation = bias + move, max(violation, abs(move))
+        is_decided, violation = is_still and not drift > violation + 1e-9, max(violation, drift)
         visits, active = visits + active + 1, len(order) if is_still else kept
-    return is_decided, bias, violation, active, visits
+    return is_decided, violation, active, visits
 
 
 @compiled

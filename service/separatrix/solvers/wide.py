@@ -12,21 +12,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from separatrix.core.flat import FlatPoints
-from separatrix.core.points import Points, SparsePoints
-from separatrix.core.products import LINE, times_planes
+from separatrix.core.points import Points, SparsePoints, n_entries
+from separatrix.core.products import LINE
 from separatrix.core.progress import Checkpoint
 from separatrix.core.reports import Step
-from separatrix.native.arrays import Indices, Matrix, Vector
+from separatrix.native.arrays import Indices, Vector, VectorOut
+from separatrix.native.compiled import compiled
 from separatrix.native.threads import cores
 from separatrix.solvers.answers import MOST_VIOLATION, Screened, is_solved, largest
 from separatrix.solvers.certificate import CONVERGED_GAP, certify
+from separatrix.solvers.conjugate import EXACT_MARGIN
 from separatrix.solvers.descent import Descent
 from separatrix.solvers.problem import Problem
+from separatrix.solvers.wide_points import WidePoints
 from separatrix.solvers.working_set import WorkingSet
 
 _DENSE_GROUP = 40
 _MOST_ROUNDS = 40
+_MOST_PASSES = 1000
 _FIRST_GOAL = 0.5
 _CUT = 0.1
 """A rough round's goal, as a share of the worst violation among the rows that it adds."""
@@ -45,19 +48,26 @@ def group_size(points: Points) -> int:
 
 
 def screen_wide(
+    points: WidePoints,
     problems: Sequence[Problem],
     starts: Sequence[Vector | None],
     tolerance: float | None,
     checkpoints: Sequence[Checkpoint],
 ) -> list[Screened]:
     """Bring what it can to the certificate, or to the KKT `tolerance`, from the starting alphas."""
-    points = FlatPoints.of(problems[0].points)
     each = zip(problems, starts, checkpoints, strict=True)
     going = everyone = [_Rounds(points, *parts, tolerance) for parts in each]
     while going:
-        sums = _products(points, np.array(cores.map(_Rounds.advance, going)))
+        sums = points.products(np.array(cores.map(_Rounds.advance, going)))
         going = [one for one, own in zip(going, sums, strict=True) if one.judge(own)]
     return [one.screened for one in everyone]
+
+
+def _visits_worth_making(points: Points) -> float:
+    """Until descent has taken about half as long as Newton's method in the primal would."""
+    (rows, features), entries = points.shape, n_entries(points) / len(points)
+    newton_nanoseconds = 3e6 + rows * (200 + 0.3 * entries**2) + features**3
+    return float(newton_nanoseconds / 2 / (12 + entries / 4))
 
 
 class _Rounds:
@@ -67,60 +77,73 @@ class _Rounds:
 
     def __init__(
         self,
-        points: FlatPoints,
+        points: WidePoints,
         problem: Problem,
         alphas: Vector | None,
         checkpoint: Checkpoint,
         tolerance: float | None,
     ) -> None:
         self._points, self._problem, self._checkpoint = points, problem, checkpoint
-        self._tolerance = tolerance
+        self._tolerance, count = tolerance, len(problem.signs)
         self._goal, self._last_goal = _FIRST_GOAL, (tolerance or MOST_VIOLATION) / 2
         self._gap_goal = 1.0 if tolerance else CONVERGED_GAP
-        self._bias = self._share = 0.0
+        self._most_visits, self._share = _visits_worth_making(problem.points), 0.0
         self._rounds = self._certificates = self._visits = self._most_rows = 0
-        self._rows = np.empty(0, np.int64) if alphas is None else np.flatnonzero(alphas)
-        self._alphas = np.empty(0) if alphas is None else alphas[self._rows]
-        side = 1 if problem.signs.sum() < 0 else -1
-        self._fewer = np.flatnonzero(problem.signs == side)
+        self._alphas = np.zeros(count) if alphas is None else alphas
+        self._multipliers = np.zeros(len(points.stiffness))
+        self._fewer = np.flatnonzero(problem.signs == (1 if problem.signs.sum() < 0 else -1))
         self._room = max(_FIRST_OTHERS * len(self._fewer), _FEWEST_ADDED)
-        if self._room + len(self._fewer) >= len(problem.signs):
-            self._take(np.arange(len(problem.signs)))
+        self._rows = np.arange(count if self._room + len(self._fewer) >= count else 0)
 
     def advance(self) -> Vector:
-        """Solve the working set to this round's goal, and give (w, 0)."""
-        signs, rows = self._problem.signs, self._rows
-        if not self._most_rows:  # no set is chosen yet: point from a sample's mean to that side's
+        """Solve the working set to this round's goal, and give its plane in the light columns."""
+        signs, rows, light = self._problem.signs, self._rows, self._points.light
+        if not len(rows):  # none is chosen yet: point from a sample's mean to the smaller side's
             sample = np.arange(0, len(signs), len(signs) // _FEWEST_ADDED)
-            means = (
-                self._points.combine(some, np.full(len(some), 1 / len(some)))
-                for some in (self._fewer, sample)
-            )
-            return np.subtract(*means)
+            sizes = [len(self._fewer), len(sample)]
+            shares = np.repeat([1 / sizes[0], -1 / sizes[1]], sizes)
+            return light.combine(np.append(self._fewer, sample), shares)
+        own, multipliers = self._alphas[rows], self._multipliers
         with np.errstate(all="ignore"):
-            working_set = WorkingSet.of(self._points, rows, signs, self._problem.costs)
-            descent = Descent(working_set, self._alphas, self._bias, self._report)
+            working_set, centre = WorkingSet.of(
+                self._points, rows, signs, self._problem.costs, own, multipliers
+            )
+            multipliers[0] += centre @ working_set.plane[: len(centre)]
+            descent = Descent(working_set, self._report)
+            most_visits = min(self._most_visits - self._visits, _MOST_PASSES * len(rows))
             gap_goal = self._gap_goal if self._is_last else math.inf
-            self._is_stuck = not descent.run(self._goal, gap_goal)
-            self._bias, self._unsettled = descent.bias, descent.violation
+            self._is_stuck = not descent.run(self._goal, gap_goal, most_visits)
+            multipliers[0] -= centre @ working_set.plane[: len(centre)]
+        self._alphas[rows], self._beta, self._unsettled = (
+            own,
+            working_set.signs * own,
+            descent.violation,
+        )
         self._rounds, self._visits = self._rounds + 1, self._visits + descent.visits
-        self._plane = self._points.combine(rows, signs[rows] * self._alphas)
-        self._plane[-1] = 0
-        return self._plane
+        self._most_rows = max(self._most_rows, len(rows))
+        return light.combine(rows, self._beta)
 
     def judge(self, sums: Vector) -> bool:
-        """Certify, or choose the next working set, from each row's w·x. Says whether to go on."""
-        if not self._most_rows:
-            sums[self._fewer] = sums[self._rows] = -np.inf
-            nearest = largest(sums, -np.inf, self._room)
-            self._take(np.union1d(np.append(self._fewer, nearest), self._rows))
+        """Certify, or choose the next working set, from the light w·x. Says whether to go on."""
+        if not len(self._rows):
+            is_chosen = self._alphas > 0
+            sums[self._fewer], is_chosen[self._fewer] = -np.inf, True
+            is_chosen[largest(sums, -np.inf, self._room)] = True
+            self._rows = np.flatnonzero(is_chosen)
             return True
+        sums[self._rows] += self._points.unshared[self._rows] * self._beta
+        bias = self._points.add_heavy(self._multipliers, sums)
         gives_up = self._is_stuck or self._rounds >= _MOST_ROUNDS
         if self._is_last or gives_up:
             self._certify(sums)
             if self.screened.answer or gives_up:
                 return False
-        self._choose(1 - self._problem.signs * (sums + self._bias))
+        self._rows, worst, few_are_inside = _choose(
+            self._problem.signs, self._alphas, sums, bias, self._unsettled
+        )
+        if self._is_last and not worst > self._goal:  # the set was right, but not exact enough
+            self._last_goal, self._gap_goal = self._last_goal / 2, self._gap_goal / 4
+        self._goal = max(0 if few_are_inside else _CUT * min(worst, 1), self._last_goal)
         return True
 
     @property
@@ -128,36 +151,22 @@ class _Rounds:
         return self._goal <= self._last_goal
 
     def _certify(self, sums: Vector) -> None:
-        alphas, weights = np.zeros(len(sums)), self._plane[:-1]
-        alphas[self._rows] = self._alphas
-        norm = float(weights @ weights)
-        answer = certify(self._problem, alphas, sums, norm, weights, solver="coordinate_descent")
+        weights, dual_norm = self._points.weights(self._rows, self._beta, self._multipliers)
+        answer = certify(
+            self._problem, self._alphas, sums, dual_norm, weights, solver="coordinate_descent"
+        )
         self._certificates += 1
         steps = [
             Step("coordinate_descent", self._most_rows, math.ceil(self._visits / self._most_rows)),
             Step("certificate", len(sums), self._certificates),
         ]
         will_do = is_solved(answer.gap, answer.violation, self._tolerance or 0.0)
-        self.screened = Screened(alphas, answer if will_do else None, steps)
-
-    def _choose(self, shortfalls: Vector) -> None:
-        """Keep the support vectors, and add the rows inside the margin or likely to come there."""
-        support = self._rows[self._alphas > 0]
-        shortfalls[support] = -np.inf
-        worst, room = shortfalls.max(), max(_GROWTH * len(support), _FEWEST_ADDED)
-        near = largest(shortfalls, -max(worst, self._unsettled), room)
-        few_are_inside = np.count_nonzero(shortfalls[near] > 0) < room * _FEW_INSIDE
-        if self._is_last and not worst > self._goal:  # the set was right, but not exact enough
-            self._last_goal, self._gap_goal = self._last_goal / 2, self._gap_goal / 4
-        self._goal = max(0 if few_are_inside else _CUT * min(worst, 1), self._last_goal)
-        self._take(np.sort(np.append(support, near)))
-
-    def _take(self, rows: Indices) -> None:
-        """Make these the working set. They rise, and the support vectors are among them."""
-        used = self._alphas > 0
-        alphas = np.zeros(len(rows))
-        alphas[np.searchsorted(rows, self._rows[used])] = self._alphas[used]
-        self._rows, self._alphas, self._most_rows = rows, alphas, max(self._most_rows, len(rows))
+        if will_do and not self._tolerance and answer.violation > 10 * EXACT_MARGIN:
+            # The certificate may stretch f over round-off. Over more, f itself would be the worse.
+            slacks = np.maximum(1 - self._problem.signs * answer.scores, 0)
+            objective = answer.squared_norm / 2 + float(self._problem.costs @ slacks)
+            will_do = answer.dual_objective >= objective * (1 - CONVERGED_GAP)
+        self.screened = Screened(self._alphas, answer if will_do else None, steps)
 
     def _report(self, violation: float) -> None:
         """Each tenfold fall in the violation takes about as long as the last."""
@@ -166,13 +175,25 @@ class _Rounds:
         self._checkpoint(self._share)
 
 
-def _products(points: FlatPoints, planes: Matrix) -> Matrix:
-    """w·x as (planes, rows), for planes whose last number is 0."""
-    if not len(points.starts):
-        matrix, weights = points.values.reshape(-1, points.width), planes[:, :-1]
-        sums, cost = np.empty((len(planes), len(matrix))), points.width * (len(planes) + 8) / 30
-        cores.split(lambda at: np.matmul(weights, matrix[at].T, out=sums[:, at]), len(matrix), cost)
-        return sums
-    sums = np.empty((len(planes), len(points.starts) - 1))
-    times_planes(points.values, points.columns, points.starts, planes, sums)
-    return sums
+@compiled
+def _choose(
+    signs: Vector, alphas: Vector, sums: VectorOut, bias: float, unsettled: float
+) -> tuple[Indices, float, bool]:
+    """The support vectors, and the rows that are inside the margin or likely to come there.
+
+    Also gives the worst shortfall of those added, and whether few are inside. `sums` is spoilt.
+    """
+    shortfalls, support, inside, worst = sums, 0, 0, 0.0
+    for row in range(len(signs)):
+        shortfalls[row] = -np.inf if alphas[row] else 1 - signs[row] * (sums[row] + bias)
+        support, inside = support + (alphas[row] > 0), inside + (shortfalls[row] > 0)
+        worst = shortfalls[row] if shortfalls[row] > worst else worst
+    room = max(_GROWTH * support, _FEWEST_ADDED)
+    added = largest(shortfalls, -max(worst, unsettled), room)
+    for at in range(len(added)):
+        shortfalls[added[at]] = -np.inf
+    rows, count = np.empty(len(signs) + 1, np.int64), 0
+    for row in range(len(signs)):
+        rows[count] = row
+        count += not shortfalls[row] > -np.inf
+    return rows[:count].copy(), worst, inside < room * _FEW_INSIDE
