@@ -47,6 +47,12 @@ def test_a_change_to_a_function_recompiles_its_callers_in_other_files(run, tmp_p
     assert run() == (3, True)
 
 
+def test_a_caller_is_compiled_against_code_that_was_loaded(run, tmp_path):
+    run()
+    (tmp_path / "outer.py").write_text(OUTER.replace("inner(x)", "inner(x) + inner(2 * x)"))
+    assert [run(), run()] == [(5, True), (5, False)]
+
+
 def test_with_no_home_and_no_right_to_write_code_is_kept_in_a_private_folder(run, tmp_path):
     (tmp_path / "__pycache__").touch()  # not even root can write into this
     assert run() == (2, True)
@@ -96,7 +102,8 @@ print(polars.read_csv(b"a\\n1\\n2")["a"].sum(), "_polars_runtime_compat" in sys.
 
 def test_starting_loads_all_compiled_code_so_that_no_request_waits_for_the_compiler():
     script = "import sys, separatrix.api.app; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    for _ in range(2):  # the first may have to compile, which loads more
+        loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     root = Path(separatrix.__file__).parent
     compiling = {
         ".".join(path.relative_to(root.parent).with_suffix("").parts)
@@ -104,4 +111,5 @@ def test_starting_loads_all_compiled_code_so_that_no_request_waits_for_the_compi
         if b"@compiled" in path.read_bytes()
     }
     assert compiling
+    assert not {"scipy.linalg", "polars", "matplotlib", "alembic"} & set(loaded)
     assert compiling - set(loaded) == set()

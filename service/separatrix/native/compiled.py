@@ -13,7 +13,7 @@ import numba
 from numba import types
 from numba.extending import is_jitted
 
-from separatrix.native.machine_code import configure_numba, configure_polars, seal
+from separatrix.native.machine_code import CodeCache, configure_numba, configure_polars, seal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,8 +36,8 @@ def compiled(function: Function) -> Function:
     )
     function.__qualname__ += f"_{_stamp(function.__module__):x}"  # names the cache file
     dispatcher = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # there is no folder to write in
-        dispatcher.enable_caching()
+    with suppress(RuntimeError):  # there may be no folder to write in
+        dispatcher._cache = CodeCache(function)
     for signature in signatures:
         with suppress(OSError):  # the disk is full, so the next start compiles again
             dispatcher.compile(signature)

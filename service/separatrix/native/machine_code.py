@@ -6,13 +6,14 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
 import llvmlite.binding
 import numba
-from numba.core.caching import InTreeCacheLocator
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, InTreeCacheLocator
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 from separatrix import logs
@@ -96,6 +97,30 @@ class CodeLocator(InTreeCacheLocator):
                     damaged.unlink(missing_ok=True)
                 return locator
         return None
+
+
+class _LeanCode(CompileResultCacheImpl):
+    def reduce(self, result: Any) -> Any:
+        """Leave out empty environments. Loading one imports its module, and some import SciPy."""
+        *parts, environments = super().reduce(result)
+        return *parts, [environment for environment in environments if environment.consts]
+
+    def rebuild(self, context: Any, payload: Any) -> Any:
+        """Keep the bitcode unparsed until a caller has to be compiled."""
+        result, (_name, _kind, (_code, bitcode)) = super().rebuild(context, payload), payload[0]
+        result.library._shared_module = None
+        result.library._get_module_for_linking = partial(llvmlite.binding.parse_bitcode, bitcode)
+        return result
+
+
+class CodeCache(FunctionCache):
+    """numba's cache, less what only compiling needs, which is a quarter of a server at rest."""
+
+    _impl_class = _LeanCode
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # numba would load its whole compiler here
+        return self._load_overload(signature, context)
 
 
 def seal(function: Callable[..., Any], folder: str) -> None:
