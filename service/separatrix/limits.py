@@ -29,20 +29,20 @@ class Limits(BaseModel):
                 allowed=allowed,
             )
 
-    def check_shape(self, rows: int, features: int) -> None:
-        """Call this before allocating a matrix of that shape."""
+    def reserve_dense(self, rows: int, features: int) -> None:
+        """Check a matrix's shape and claim its memory. Call this before allocating it."""
         self.check("max_rows", rows, "rows")
         self.check("max_features", features, "features")
-        self.check_cells(rows * features, "cells (rows × features)")
+        self.reserve_cells(rows * features, "cells (rows × features)")
 
-    def check_sparse_shape(self, rows: int, features: int, entries: int) -> None:
-        """Call this before allocating sparse points, which hold only their `entries`."""
+    def reserve_sparse(self, rows: int, features: int, entries: int) -> None:
+        """As `reserve_dense`, for sparse points, which hold only their `entries`."""
         self.check("max_rows", rows, "rows")
         self.check("max_sparse_features", features, "sparse features")
-        self.check_cells(entries, "entries (values that are not zero)")
+        self.reserve_cells(entries, "entries (values that are not zero)")
 
-    def check_cells(self, cells: int, what: str) -> None:
-        """Call this before allocating so many values."""
+    def reserve_cells(self, cells: int, what: str) -> None:
+        """Check a number of values and claim their memory. Call this before allocating them."""
         self.check("max_cells", cells, what)
         self.claim_cells(cells)
 

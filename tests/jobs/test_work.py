@@ -42,10 +42,10 @@ def test_large_matrices_take_turns_and_small_ones_pass():
     async def scenario(shared):
         async def allocate(rows):
             with closing(Work(shared, "")) as work:
-                await work.run(work.limits.check_shape, rows, 1000)
+                await work.run(work.limits.reserve_dense, rows, 1000)
 
         holder = Work(shared, "")
-        await holder.run(holder.limits.check_shape, 4500, 1000)
+        await holder.run(holder.limits.reserve_dense, 4500, 1000)
         await allocate(1000)
         with pytest.raises(TooManyUploads):
             await allocate(3000)

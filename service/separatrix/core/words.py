@@ -149,7 +149,7 @@ class Vocabulary:
             parts += cores.map(
                 self._features_of, tokenised[start : start + _BATCHES_BETWEEN_CHECKS]
             )
-            limits.check_sparse_shape(sum(map(len, parts)), len(self), sum(map(n_entries, parts)))
+            limits.reserve_sparse(sum(map(len, parts)), len(self), sum(map(n_entries, parts)))
         return parts[0] if len(parts) == 1 else sparse(stacked(parts))
 
     def _features_of(self, lines: str) -> SparsePoints:
@@ -185,7 +185,7 @@ def learn_vocabulary(texts: Sequence[str], limits: Limits) -> tuple[Vocabulary, 
     terms, texts_with = _distinct_terms(tokenised, with_fragments)
     chosen = [_commonest(terms, texts_with, kind) for kind in (WORD, PAIR, FRAGMENT)]
     kept = np.concatenate(chosen)
-    limits.check_sparse_shape(len(texts), len(kept), int(texts_with[kept].sum()))
+    limits.reserve_sparse(len(texts), len(kept), int(texts_with[kept].sum()))
     words, pairs, fragments = map(len, chosen)
     idf = Weighting.of((words, pairs, fragments)).idf(texts_with[kept], len(texts))
     vocabulary = Vocabulary(terms.listing(kept), (words, pairs, fragments), idf)

@@ -105,7 +105,7 @@ def _check_size(document: ModelDocument, features: int, limits: Limits) -> None:
             limits.check("max_rows", len(points), "rows")
             limits.check("max_cells", n_entries(points), "values that are not zero")
         else:
-            limits.check_shape(*points.shape)
+            limits.reserve_dense(*points.shape)
     # A few entries of a sparse matrix can stand for very many numbers in memory.
     if linear := document.linear:
         limits.check("max_model_values", math.prod(linear.weights.shape), "weights")

@@ -61,7 +61,7 @@ def read_arff(text: bytes, limits: Limits) -> Table:
         types = [kind for _, kind in document["attributes"]]
         # A sparse row of two bytes fills every column, so the lines are counted first.
         most_rows = line_at(text, len(text.rstrip())) - lines.number
-        limits.check_shape(most_rows, len(types) - 1)
+        limits.reserve_dense(most_rows, len(types) - 1)
         dtypes = [pl.Float64 if kind in ("NUMERIC", "REAL") else pl.String for kind in types]
         while rows := list(islice(document["data"], _BLOCK_CELLS // len(types) + 256)):
             blocks.append(list(map(pl.Series, lines.names, zip(*rows, strict=True), dtypes)))

@@ -33,14 +33,14 @@ def plain_points(content: Content, limits: Limits) -> Matrix | None:
     )
     if not count or not _POINTS_CLOSE.fullmatch(content, end):
         return None
-    limits.check_shape(count // width, width)
+    limits.reserve_dense(count // width, width)
     return check_points(numbers[:count].reshape(-1, width), _place)
 
 
 def read_matrix(field: object, limits: Limits) -> Matrix:
     rows = as_list(field, "points", "rows, such as [[1, 2], [3, 4]]")
     width = _first_width(rows.runs[0])
-    limits.check_shape(len(rows), width)
+    limits.reserve_dense(len(rows), width)
     points = np.empty((len(rows), width))
 
     def is_parsed(run: ItemRun) -> bool:

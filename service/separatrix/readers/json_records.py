@@ -43,7 +43,7 @@ def read_records(field: object, limits: Limits) -> Table:
         if values is None:  # say what is wrong; or else one key was escaped in two ways
             values = _by_key(json.dumps(_objects(run)).encode(), run.rows, len(records), limits)
         names.update(values or ())
-        limits.check_shape(len(records), len(names) - 1)
+        limits.reserve_dense(len(records), len(names) - 1)
         return values or {}
 
     runs = list(zip(records.runs, cores.map(read, records.runs), strict=True))
@@ -71,7 +71,7 @@ def _by_key(text: bytes, rows: slice, total: int, limits: Limits) -> dict[str, _
     width, found = index_records(source, count, keys, members)
     if width <= 0:
         return None if width else {}
-    limits.check_shape(total, width - 1)
+    limits.reserve_dense(total, width - 1)
     out = np.empty(len(text) + (5 * count + 1) * width, np.uint8)
     ends = write_columns(source, count, keys[: 2 * width], members[: 4 * found], out).tolist()
     lists = [out[start:stop].tobytes() for start, stop in pairwise([0, *ends])]

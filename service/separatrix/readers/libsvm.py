@@ -90,7 +90,7 @@ def _parse(text: bytes, limits: Limits) -> list[_Lines]:
     for at in range(0, len(pieces), 16):  # so that too much is refused early
         parts += cores.map(partial(_parse_piece, text, limits), pieces[at : at + 16])
         limits.check("max_rows", sum(len(part.labels) for part in parts), "or more rows")
-        limits.check_cells(sum(len(part.values) for part in parts), "entries or more")
+        limits.reserve_cells(sum(len(part.values) for part in parts), "entries or more")
     if not any(len(part.labels) for part in parts):
         raise InvalidData("The LIBSVM text is empty. Send lines like '1 1:0.5 3:2'.")
     return parts
@@ -142,7 +142,7 @@ def _points(parts: list[_Lines], base: int, width: int, limits: Limits) -> Point
     is_small = width <= _SMALL_WIDTH and rows * width <= _SMALL_CELLS
     fits = width <= limits.max_features and rows * width <= limits.max_cells
     is_dense = fits and (is_small or 3 * entries >= rows * width)
-    limits.check_sparse_shape(rows, width, rows * width if is_dense else entries)
+    limits.reserve_sparse(rows, width, rows * width if is_dense else entries)
     blocks = cores.map(
         lambda at: _compressed(parts[at], firsts[at], base, width), range(len(parts))
     )

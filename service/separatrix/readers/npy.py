@@ -54,7 +54,7 @@ def _view(content: Content, limits: Limits, labelled: bool) -> NDArray[Any]:
             f"The npy array has shape {shape[:8]}. Send a 2-D array with a row for each point and "
             f"a column for each feature{', then one for the labels' if labelled else ''}."
         )
-    limits.check_shape(shape[0], shape[1] - labelled)
+    limits.reserve_dense(shape[0], shape[1] - labelled)
     promised, sent = math.prod(shape) * dtype.itemsize, len(content) - offset
     if promised != sent:
         raise MalformedBody(

@@ -62,8 +62,8 @@ def _check_footer(data: bytes, limits: Limits) -> None:
     footer = _struct(iter(data[-8 - size : -8]))
     groups = [[chunk[_CHUNK_METADATA] for chunk in group[_CHUNKS]] for group in footer[_ROW_GROUPS]]
     chunks = [chunk for group in groups for chunk in group]
-    limits.check_shape(footer[_ROWS], max(map(len, groups), default=1) - 1)
-    limits.check_cells(sum(chunk[_VALUES] for chunk in chunks) - footer[_ROWS], "cells")
+    limits.reserve_dense(footer[_ROWS], max(map(len, groups), default=1) - 1)
+    limits.reserve_cells(sum(chunk[_VALUES] for chunk in chunks) - footer[_ROWS], "cells")
     check_unpacked(sum(chunk[_UNPACKED_BYTES] for chunk in chunks), limits)
 
 

@@ -21,7 +21,7 @@ def typed_table(
     place: Callable[[int], str] = "row {}".format,
 ) -> Table:
     rows = len(columns[0])
-    limits.check_shape(rows, len(columns) - 1)
+    limits.reserve_dense(rows, len(columns) - 1)
     # A text that is stored once and named by many rows is unpacked for each.
     texts = [c for c in columns if isinstance(c.dtype, pl.String | pl.Categorical | pl.Enum)]
     check_unpacked(sum(map(_text_bytes, texts)), limits)

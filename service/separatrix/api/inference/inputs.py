@@ -54,7 +54,7 @@ def is_matrix(tensors: list[Tensor], model: Model) -> bool:
 def read_matrix(tensor: Tensor, model: Model, limits: Limits) -> Matrix:
     rows, width = shape = _matrix_shape(tensor, model)
     limits.check("max_rows", rows, "rows")
-    limits.check_cells(rows * width, "cells (rows × features)")
+    limits.reserve_cells(rows * width, "cells (rows × features)")
     if tensor.binary is not None:
         with np.errstate(invalid="ignore"):  # a signalling NaN is refused below, by place
             cells = np.require(unpack_binary(tensor, tensor.binary), np.float64, ["ALIGNED"])

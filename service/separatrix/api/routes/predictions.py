@@ -109,7 +109,7 @@ async def predict(
         result = predictions(model, prediction, stored.id, warnings, rows.ids, places)
         if asked.explain:
             parts = len(rows.points) * asked.explain
-            work.limits.check_cells(
+            work.limits.reserve_cells(
                 _CELLS_A_PART * parts, f"cells to explain ({_CELLS_A_PART} a part)"
             )
             result["explanations"] = explanations(
@@ -164,7 +164,9 @@ async def evaluate_model(
     def report() -> Response:
         warnings: list[str] = []
         dataset = read_labelled(body, query, model, work.limits, warnings.append)
-        work.limits.check_cells(len(dataset.points) * len(model.classes), "scores (rows × classes)")
+        work.limits.reserve_cells(
+            len(dataset.points) * len(model.classes), "scores (rows × classes)"
+        )
         evaluation = evaluate(model, dataset, work.checkpoint)
         return json_reply(dict(evaluation, model_id=stored.id, warnings=warnings))
 

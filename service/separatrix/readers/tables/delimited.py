@@ -40,7 +40,7 @@ def read_delimited(
     headings, header, title_lines, start = find_layout(text, sample, options.header, names)
     dialect, blocks = cut(text, start, dialect, len(headings))
     rows = sum(block.rows for block in blocks)
-    limits.check_shape(rows, len(headings) - 1)
+    limits.reserve_dense(rows, len(headings) - 1)
     if not rows:
         raise InvalidData("The table has a header and no rows. Send some rows below it.")
     seen = [row.cells for row in sample if row.start >= start and len(row.cells) == len(headings)]

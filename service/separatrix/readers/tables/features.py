@@ -88,7 +88,7 @@ def assemble(
 ) -> Matrix:
     """The columns side by side, with their gaps filled in and their categories one-hot."""
     rows, features = len(values[0]), sum(map(width, columns))
-    limits.check_shape(rows, features)
+    limits.reserve_dense(rows, features)
     points = np.zeros((rows, features))
     step = max(_BLOCK_CELLS // features, 512)
 
