@@ -7,6 +7,7 @@ holds the length of a query's other entries, which is all that an RBF kernel see
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,7 +39,15 @@ class UsedFeatures:
         return cls(indices, points.width) if 2 * len(indices) < points.width else None
 
     def narrow(self, points: Points) -> SparsePoints:
-        return SparsePoints(*_narrow(*sparse(points).arrays, self.indices), len(self.indices) + 1)
+        entries = _narrow(*sparse(points).arrays, self.indices, *self._directory)
+        return SparsePoints(*entries, len(self.indices) + 1)
+
+    @cached_property
+    def _directory(self) -> tuple[Indices, int]:
+        """Where each span of 2^bits features begins among the used ones; a span has just a few."""
+        bits = (self.n_features // len(self.indices)).bit_length()
+        counts = np.bincount(self.indices >> bits, minlength=(self.n_features >> bits) + 1)
+        return np.append(0, counts.cumsum()), bits
 
     def widen(self, narrowed: Points) -> SparsePoints:
         """Training rows or weights, by the caller's features. Their last column is zero."""
@@ -49,19 +58,20 @@ class UsedFeatures:
 
 @compiled
 def _narrow(
-    values: Vector, columns: Offsets, starts: Offsets, used: Indices
+    values: Vector, columns: Offsets, starts: Offsets, used: Indices, directory: Indices, bits: int
 ) -> tuple[Vector, Offsets, Offsets]:
     new_values, new_columns = np.empty(len(values)), np.empty(len(values), np.uint32)
     new_starts, count = np.zeros(len(starts), np.uint32), 0
     for row in range(len(starts) - 1):
         unused = 0.0
         for entry in range(starts[row], starts[row + 1]):
-            low, size = 0, len(used)
+            span = columns[entry] >> bits
+            low, size = directory[span], directory[span + 1] - directory[span]
             while size > 1:  # a binary search with no branch to mispredict
                 half = size >> 1
                 low += half * (used[np.uint64(low + half)] <= columns[entry])
                 size -= half
-            if used[low] == columns[entry]:
+            if size and used[low] == columns[entry]:
                 new_values[count], new_columns[count] = values[entry], low
                 count += 1
             else:

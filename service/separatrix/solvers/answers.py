@@ -1,12 +1,14 @@
 """The answers to all of a model's two-class problems, in arrays that cost no Python for each."""
 
+import threading
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from separatrix.core.reports import PairReport, Step
-from separatrix.native.arrays import Indices, Matrix, Vector
+from separatrix.core.scheme import OneVsRest, Scheme
+from separatrix.native.arrays import Indices, IndicesOut, Mask, Matrix, MatrixOut, Vector, VectorOut
 from separatrix.native.compiled import compiled
 from separatrix.solvers.certificate import CONVERGED_GAP, Certified
 from separatrix.solvers.problem import Solution, Updates
@@ -15,6 +17,7 @@ BIAS, OBJECTIVE, GAP, SQUARED_NORM = range(4)
 """The columns of `Answers.figures`."""
 MOST_VIOLATION = 2e-6
 """The gap hardly sees a row of tiny weight, so each row's own margin must be right too."""
+_CLEAR_LEAD = 1e-6
 
 
 class Entries(NamedTuple):
@@ -87,10 +90,17 @@ def largest(values: Vector, floor: float, count: int) -> Indices:
     return places[:taken]
 
 
+@compiled
+def _raise_sides(sides: MatrixOut, signs: Vector, scores: Vector) -> None:
+    for row in range(len(signs)):
+        side = np.uint64(signs[row] < 0)
+        sides[side, row] = max(sides[side, row], scores[row])
+
+
 class Answers:
     """Threads may fill in different problems at once. An unsolved one's entries are its start."""
 
-    def __init__(self, start: Entries, n_rows: int, width: int) -> None:
+    def __init__(self, start: Entries, n_rows: int, width: int, scheme: Scheme) -> None:
         n_problems = len(start.starts) - 1
         self.solved = np.zeros(n_problems, bool)
         self.figures: Matrix = np.zeros((n_problems, 4))
@@ -103,8 +113,10 @@ class Answers:
         self.updates: dict[int, Updates] = {}
         self.steps: list[Step] = []
         self.mistaken = np.zeros(n_rows, bool)
-        """Whether some problem has the row on its wrong side."""
-        self._parts = [(np.arange(n_problems), start)]
+        """Whether some pair has the row on its wrong side."""
+        self._sides = np.full((2, n_rows), -np.inf) if isinstance(scheme, OneVsRest) else None
+        """Against the rest: each row's score for its own class, and its best for any other."""
+        self._parts, self._lock = [(np.arange(n_problems), start)], threading.Lock()
 
     def add(self, problems: Indices, entries: Entries) -> None:
         """Replace the entries of some problems, whose numbers rise."""
@@ -115,7 +127,11 @@ class Answers:
     ) -> None:
         """Mark a problem as solved, and keep its support vectors. The rows rise."""
         self.solved[problem] = True
-        self.mistaken[rows[(scores > 0) != (signs > 0)]] = True
+        if self._sides is None:
+            self.mistaken[rows[(scores > 0) != (signs > 0)]] = True
+        else:
+            with self._lock:
+                _raise_sides(self._sides, signs, scores)
         if alphas is not None:
             used = np.flatnonzero(alphas > 0)
             parts = rows[used], signs[used] * alphas[used], scores[used]
@@ -137,6 +153,15 @@ class Answers:
         if answer.updates:
             self.updates[problem] = replace(answer.updates, rows=rows[answer.updates.rows])
 
+    def verdicts(self) -> tuple[Mask, Mask]:
+        """The rows that the model surely gets wrong, and those that only predicting can settle."""
+        nothing = np.zeros_like(self.mistaken)
+        if self._sides is None:
+            return (self.mistaken, nothing) if len(self.solved) == 1 else (nothing, self.mistaken)
+        own, other = self._sides
+        is_clear = np.abs(own - other) > _CLEAR_LEAD * (1 + np.abs(own))
+        return is_clear & (own < other), ~is_clear
+
     def entries(self) -> Entries:
         """Every problem's latest entries."""
         if len(self._parts[-1][0]) < len(self.solved):
@@ -144,13 +169,32 @@ class Answers:
         return self._parts[-1][1]
 
     def _merged(self) -> Entries:
-        begins, counts = np.zeros((2, len(self.solved)), np.int64)
-        offset = 0
-        for problems, part in self._parts:
-            begins[problems] = offset + part.starts[:-1]
-            counts[problems] = part.starts[1:] - part.starts[:-1]
-            offset += len(part.rows)
+        counts, latest = np.zeros((2, len(self.solved)), np.int64)
+        for number, (problems, part) in enumerate(self._parts):
+            counts[problems], latest[problems] = part.starts[1:] - part.starts[:-1], number
         starts = np.append(0, counts.cumsum())
-        taken = np.repeat(begins - starts[:-1], counts) + np.arange(starts[-1])
-        columns = zip(*(part[1:] for _, part in self._parts), strict=True)
-        return Entries(starts, *(np.concatenate(column)[taken] for column in columns))
+        whole = Entries(starts, np.empty(starts[-1], np.int64), *np.empty((2, starts[-1])))
+        for number, (problems, part) in enumerate(self._parts):
+            _place(problems, latest[problems] == number, *part, *whole)
+        return whole
+
+
+@compiled
+def _place(
+    problems: Indices,
+    is_latest: Mask,
+    starts: Indices,
+    rows: Indices,
+    coefficients: Vector,
+    scores: Vector,
+    all_starts: Indices,
+    all_rows: IndicesOut,
+    all_coefficients: VectorOut,
+    all_scores: VectorOut,
+) -> None:
+    """Copy some problems' entries to their places among those of all problems."""
+    for at in range(len(problems)):
+        for entry in range(starts[at], starts[at + 1] if is_latest[at] else 0):
+            to = all_starts[problems[at]] + entry - starts[at]
+            all_rows[to], all_coefficients[to] = rows[entry], coefficients[entry]
+            all_scores[to] = scores[entry]

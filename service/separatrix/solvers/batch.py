@@ -72,7 +72,7 @@ class Batch:
     def solve_svms(self, costs: Vector, checkpoint: Checkpoint) -> Answers:
         """Raises `InseparableProblem` or `OutOfPrecision`, and then keeps its last start."""
         width = 0 if self._kernel else self._points.shape[1]
-        answers = Answers(self._start, len(costs), width)
+        answers = Answers(self._start, len(costs), width, self._scheme)
         if self._pairs and (share := _SCREENED_SHARE * self._pairs.share):
             self._pairs.run(costs, answers, self._tolerance, stage(checkpoint, 0, share))
             checkpoint = stage(checkpoint, share, 1)
@@ -85,7 +85,7 @@ class Batch:
     def solve_perceptrons(
         self, weights: Vector, spec: PerceptronSpec, history_length: int, checkpoint: Checkpoint
     ) -> Answers:
-        answers = Answers(self._start, len(weights), self._points.shape[1])
+        answers = Answers(self._start, len(weights), self._points.shape[1], self._scheme)
 
         def solve(group: list[int], checkpoints: list[Checkpoint]) -> None:
             rows = self._rows_of(group[0])

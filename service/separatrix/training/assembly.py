@@ -22,7 +22,7 @@ from separatrix.core.reports import (
 )
 from separatrix.core.scaling import ColumnStatistics
 from separatrix.core.support import SentCells, Support
-from separatrix.native.arrays import Indices, Mask, Matrix
+from separatrix.native.arrays import Indices, Matrix
 from separatrix.solvers.answers import BIAS, GAP, OBJECTIVE, Answers, Entries
 from separatrix.training.cautions import cautions
 from separatrix.training.preparation import Preparation
@@ -63,7 +63,7 @@ class Assembly:
         training = Training(
             **dict(outcome),
             n_points=len(dataset.codes),
-            accuracy=self._accuracy(bare, answers.mistaken, checkpoint),
+            accuracy=self._accuracy(bare, answers, checkpoint),
             steps=summed_steps(answers.steps),
             seconds=time.perf_counter() - started,
         )
@@ -111,12 +111,12 @@ class Assembly:
             biases=planes[:, -1] - weights @ scaling.offset,
         )
 
-    def _accuracy(self, model: Model, mistaken: Mask, checkpoint: Checkpoint) -> float:
-        """A row that every problem has on its own side is right. Only others need predicting."""
-        codes, alone = self.dataset.codes, model.scheme.n_problems == 1
+    def _accuracy(self, model: Model, answers: Answers, checkpoint: Checkpoint) -> float:
+        """The answers' own scores settle most rows, so only the others need predicting."""
+        codes = self.dataset.codes
         is_unsure = np.ones(len(codes), bool)
-        is_unsure[self.rows] = False if alone else mistaken
-        wrong = np.count_nonzero(mistaken) if alone else 0
+        is_wrong, is_unsure[self.rows] = answers.verdicts()
+        wrong = np.count_nonzero(is_wrong)
         if len(unsure := np.flatnonzero(is_unsure)):
             predicted = model.predict(self.dataset.points[unsure], checkpoint).codes
             wrong += np.count_nonzero(predicted != codes[unsure])
