@@ -1,12 +1,10 @@
-import os
 from contextlib import ExitStack
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 from tests.postgres import Postgres
-from tests.servers import Server, missing
+from tests.servers import Server, missing, public_data
 
 
 @pytest.fixture(scope="session")
@@ -35,11 +33,7 @@ def start_server(tmp_path):
 
 @pytest.fixture(scope="session")
 def data_dir():
-    """The folder of public data sets."""
-    folder = os.environ.get("SEPARATRIX_DATA")
-    if not folder or not Path(folder).is_dir():
-        missing("SEPARATRIX_DATA doesn't name the folder of public data")
-    return Path(folder)
+    return public_data()
 
 
 @pytest.fixture(scope="session")

@@ -46,6 +46,14 @@ def listening(command, port, **options):
             process.terminate()
 
 
+def public_data():
+    """The folder of public data sets."""
+    folder = os.environ.get("SEPARATRIX_DATA")
+    if not folder or not Path(folder).is_dir():
+        missing("SEPARATRIX_DATA doesn't name the folder of public data")
+    return Path(folder)
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.servers import Server, missing
+from tests.servers import Server, missing, public_data
 
 CHECKOUT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^ *```(sh|python)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+PUBLIC_FILES = {"penguins.csv"}
 SET_UP = re.compile(r"^(make |git clone|pip install|separatrix serve)", re.MULTILINE)
 
 # Marks each request with its example, so that the server's log shows which of them were refused.
@@ -56,6 +57,8 @@ def run_page(text, folder):
         if not shutil.which(program) and (program != "jq" or "jq " in text):
             missing(f"{program} is not installed")
     (folder / "examples").mkdir()
+    for name in PUBLIC_FILES.intersection(re.findall(r"@([\w.]+)", text)):
+        shutil.copy(public_data() / name, folder / "examples")
     variables = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     with Server(folder) as server:
         command = ["bash", "-c", script(blocks, server.url)]
