@@ -135,10 +135,10 @@ def test_one_column_of_decimal_commas_is_one_column():
     assert ask(trained("u,y\n1,0\n2,1\n"), "u\n1,5\n2,25\n") == [[1.5], [2.25]]
 
 
-def test_a_skipped_row_of_one_empty_cell_is_reported():
-    warnings = []
-    ask(trained("u,y\n1,0\n2,1\n"), 'u\n1\n""\n2\n', warn=warnings.append)
-    assert warnings == ["Skipped 1 row of empty cells."]
+def test_a_row_of_one_quoted_empty_cell_is_filled_in_and_reported():
+    model, warnings = trained("u,y\n1,0\n2,1\n"), []
+    assert ask(model, 'u\n1\n""\n2\n', warn=warnings.append) == [[1], [1.5], [2]]
+    assert warnings == ["Filled in 1 missing cell from the training rows, in 'u'."]
 
 
 def test_a_rare_class_in_the_first_row_is_no_header():

@@ -1,5 +1,7 @@
 """Which columns become the label, the features and the IDs, whatever they are named."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -54,6 +56,9 @@ MEASURED = {
     "round prices": 1000 * draw().choice(np.arange(1000, 9000), ROWS, replace=False),
     "Unix times": np.sort(draw().integers(1_600_000_000, 1_700_000_000, ROWS)),
     "hours": COUNT % 24,
+    "unrounded prices": draw().integers(10**6, 10**7, ROWS),
+    "file sizes": draw().normal(5e7, 5e6, ROWS).astype(int),
+    "sorted pressures": np.sort(draw().normal(101_300, 900, ROWS).astype(int)),
 }
 
 
@@ -69,6 +74,75 @@ def test_numbers_that_were_handed_out_are_left_out(name):
 @pytest.mark.parametrize("name", MEASURED)
 def test_measurements_are_kept_though_sorted_or_distinct(name):
     assert read(beside_a_feature(MEASURED[name])).feature_names == ("u", "v")
+
+
+SPECIMENS = np.concatenate([np.sort(part) for part in draw().lognormal(14, 0.8, (20, 20))]).round()
+
+
+@pytest.mark.parametrize(
+    ("first", "is_kept"),
+    [
+        (COUNT % 250, False),
+        (COUNT[:12] + 1001, False),
+        (12 - COUNT[:12], False),
+        (np.where(COUNT % 9 == 5, COUNT - 1, COUNT)[:40], False),
+        (np.cumsum(draw().integers(1, 4, 40)), False),
+        (np.unique(draw().integers(10**5, 10**6, 100)), False),
+        (SPECIMENS, False),
+        (draw().permutation(with_repeats(SPECIMENS)), False),
+        (COUNT % 24, True),
+        (100 + 10 * COUNT[:12], True),
+        (np.sort(SPECIMENS), True),
+        (draw().normal(3e6, 5e5, ROWS).round(), True),
+    ],
+)
+def test_less_shows_a_first_column_to_be_handed_out(first, is_kept):
+    text = table(v=first, u=draw().normal(size=len(first)), label=COUNT[: len(first)] % 2)
+    assert read(text).feature_names == ("v",) * is_kept + ("u",)
+
+
+def test_a_long_identifier_keeps_every_digit_among_a_rows_cells():
+    codes = [str(10**18 + 7 * 10**15 * row + 1) for row in range(30)]
+    assert read(beside_a_feature(codes)).cells_of(np.arange(30))["v"] == codes
+
+
+@pytest.mark.parametrize("form", ["${}.50", "{} kg", "20{:02}-01-31"])
+def test_amounts_and_dates_are_no_classes(form):
+    text = table(u=draw().normal(size=40), label=map(form.format, range(40)))
+    assert "are measurements rather than classes" in refusal(read, text)
+    assert len(read(text, text_columns="label").classes) == 40
+
+
+def test_a_class_for_each_row_is_told_of():
+    model = trained(table(u=draw().normal(size=25), label=range(25)))
+    assert any("Most classes have one row" in warning for warning in model.warnings)
+
+
+@pytest.mark.parametrize(
+    ("space", "words"), [("་", "བཀྲ ཤིས བདེ ལེགས"), ("፡", "ነፃ ሽልማት ገንዘብ አሁን"), ("", "🎉 💰 🎁 🔥")]
+)
+def test_messages_are_found_whatever_parts_their_words(space, words):
+    notes = [space.join(draw) for draw in product(words.split(), repeat=3)]
+    assert read(beside_a_feature(notes)).encoding.columns[1].kind == "words"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '"Moss{}, Mrs. John Henry (Ann Lee)"',
+        '"MOSS{}, MR. JOHN"',
+        "Mon Apr 06 22:19:{} PDT 2009",
+    ],
+)
+def test_long_names_and_times_are_no_messages(form):
+    assert read(beside_a_feature([*map(form.format, range(10, 60))])).feature_names == ("u",)
+
+
+def test_a_few_messages_that_repeat_are_words_and_an_empty_one_gets_its_prediction():
+    model = trained(table(note=COLUMNS["note"][:4] * 15, kind=["a", "b"] * 30))
+    for copies in 1, 3000:
+        points = ask(model, "note\n" + '""\ncall me\n""\n' * copies)
+        assert [any(row) for row in points] == [False, True, False] * copies
 
 
 def test_evenly_spaced_numbers_are_kept_with_a_warning_if_there_is_nothing_else():
@@ -177,6 +251,11 @@ def test_beside_messages_the_other_column_is_the_label(labels):
 def test_identifiers_that_are_asked_for_are_kept_with_a_warning():
     dataset = read(beside_a_feature(HANDED_OUT["codes with repeats"]), text_columns="v")
     assert dataset.warnings == ("Most categories of 'v' have one row, and won't recur.",)
+
+
+def test_points_have_no_columns_to_describe():
+    points = body({"points": [[1], [2]], "labels": [0, 1], "C": 2})
+    assert "unsupported_media_type" in refusal(describe_columns, points, {}, DEFAULT_LIMITS)
 
 
 def test_columns_can_be_excluded():

@@ -114,11 +114,12 @@ def read_labelled(
 
 
 def describe_columns(body: Body, query: Mapping[str, str], limits: Limits) -> Columns:
-    request = _open(body, query, {"records", *settings.DESCRIBING_OPTIONS}, limits)
+    request = _open(body, query, _TRAINING_FIELDS, limits)
     if not request.is_table:
         raise UnsupportedMediaType(
             "Only a table has columns. Send CSV, xlsx, Parquet, ARFF or JSON records."
         )
+    settings.refuse_unknown(request.fields, {"records", *settings.DESCRIBING_OPTIONS})
     from separatrix.readers.tables.roles import describe
 
     return describe(_table(request, limits), request.options)

@@ -146,7 +146,8 @@ def rewrite_rows(
     text: Bytes, delimiter: int, bare_quotes: bool, width: int, out: BytesOut, spans: IndicesOut
 ) -> tuple[int, int, int, int, int]:
     """Copy rows with CELL_END and ROW_END, and without quotes, padding or blank rows, until
-    `spans` is full of their starts and stops. A run of blanks is one space delimiter.
+    `spans` is full of their starts and stops. A run of blanks is one space delimiter. In a table
+    of one column, `""` is a row.
 
     Returns the bytes read and written, the rows written, the rows of delimiters alone, and
     `width`, which may be 0 for any. At a fault it stops, and gives the row's number of cells, or
@@ -178,7 +179,7 @@ def rewrite_rows(
                 break
             at += 1
         at += 1 + (at + 1 < len(text) and text[at] == RETURN and text[at + 1] == NEWLINE)
-        if size - written == cells:
+        if size - written == cells and not (width == cells == 1 and text[row_start] == QUOTE):
             size, blank_rows = written, blank_rows + (cells > 1 or text[row_start] == QUOTE)
         elif width and cells != width:
             return row_start, size, rows, blank_rows, cells

@@ -39,6 +39,8 @@ def cautions(model: Model, dataset: Dataset) -> Iterator[str]:
             "The columns were scaled but not centred, since these sparse points are too large to "
             "fill in their zeros."
         )
+    if len(dataset.classes) > max(20, 0.9 * len(dataset.codes)):
+        yield "Most classes have one row. Check that the labels are not names or row numbers."
     yield from _stray_labels(dataset)
 
 

@@ -25,6 +25,9 @@ _ONCE_UNNAMED = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1").fullmatch
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)").fullmatch
 _COUNTER_NAME = re.compile(r"(?i:index|row[ _]?(names|number)?|n[or][.]?)").fullmatch
 _LONE_WORD = re.compile(r"[!-/:-~]+").fullmatch  # printable ASCII, without digits
+_EMOJI = r"\p{Emoji_Presentation}"
+_SPACED = rf"[\S--[{UNSPACED}\u0f0b\u1361\u200b{_EMOJI}]]*"  # and other scripts' spaces
+_WORD = rf"[{UNSPACED}]{{1,2}}|{_EMOJI}|{_SPACED}[\pL--[{UNSPACED}]]{_SPACED}"
 _VOTERS = 2000
 _FEW_LEVELS = 15
 
@@ -49,7 +52,7 @@ def column_kinds(
     telling = [c for c in telling if kinds[c] in USABLE or not _ID_NAME(c.heading)]
     if may_guess and len(telling) == 2 and "words" not in kinds.values():
         varied = max(telling, key=distinct_count)
-        if _are_messages(varied, fewest_words=1.5) and kinds[varied] not in ("number", "date"):
+        if _are_messages(varied, is_alone=True) and kinds[varied] not in ("number", "date"):
             kinds[varied] = "words"
     return kinds
 
@@ -110,7 +113,7 @@ def contents(cells: Cells) -> Kind:
 
 def _kind(cells: Cells, table: Table, may_be_words: bool) -> Kind:
     kind = "text" if cells.categorical else contents(cells)
-    if kind == "text" and may_be_words and _are_messages(cells, fewest_words=3):
+    if kind == "text" and may_be_words and _are_messages(cells, is_alone=False):
         return "words"
     if cells.categorical:
         return kind
@@ -127,9 +130,11 @@ def _kind(cells: Cells, table: Table, may_be_words: bool) -> Kind:
 
 def _kind_of_numbers(cells: Cells) -> Kind:
     """Tell measurements from whole numbers that were handed out, one to a row."""
-    numbers = cells.plain_numbers
+    numbers, is_first = cells.plain_numbers, cells.position == 0
     if numbers is None or not _are_whole(first := numbers[:256]):
         return "number"
+    if is_first and _count(first) > 31 and np.count_nonzero(np.diff(numbers) != 1) < 5:
+        return "row_numbers"  # also where a few files were joined, each counted from its start
     if _count(first) < 0.7 * np.count_nonzero(~np.isnan(first)) or not _are_whole(numbers):
         return "number"
     numbers = numbers[np.abs(numbers) < 1e30]
@@ -139,20 +144,35 @@ def _kind_of_numbers(cells: Cells) -> Kind:
         return "number"
     if _ID_NAME(cells.heading):
         return "identifiers"
-    starts_the_row = cells.position == 0 and numbers[0] in (0, 1)
-    fewest = 3 if _COUNTER_NAME(cells.heading) else 10 if starts_the_row else 20
-    if count >= fewest and np.mean(steps == np.median(steps)) >= 0.8:
+    step, rises = np.median(steps), float(np.mean(steps >= 0))
+    leads = is_first and (numbers.min() in (0, 1) or (step == 1 and numbers[0] >= 100))
+    fewest = 3 if _COUNTER_NAME(cells.heading) else 10 if leads else 20
+    if count >= fewest and np.mean(steps == step) >= (0.7 if abs(step) == 1 else 0.8):
         return "row_numbers" if count >= 10 else "identifiers"
-    digits = np.floor(np.log10(np.maximum(numbers, 1))) + 1
-    length, rising = np.median(digits), np.mean(steps >= 0) >= 0.9
-    # Measurements that lie this close together would also coincide, about this many times.
+    # Measurements that lie this close together would coincide about this many times.
     by_chance = max(np.count_nonzero((gaps > 0) & (gaps <= n)) / (2 * n) for n in (1, 4, 16))
-    unrepeated = by_chance >= 8 + 2 * repeats and (np.median(gaps) == 1 or length >= 5 or rising)
-    # Account numbers are of one length and not rounded. So are Unix times, which measure something.
-    is_serial = length >= 5 and rising and numbers.max() < 1.2 * numbers.min()
-    is_code = (length >= 7 or is_serial) and np.mean(digits == length) >= 0.8
-    is_code &= np.mean(numbers % 10 == 0) < 0.5 and not 1e9 < numbers.min() < numbers.max() < 2e9
-    return "identifiers" if count >= 20 and (unrepeated or is_code) else "number"
+    may_be_issued = np.median(gaps) == 1 or np.median(numbers) >= 10_000 or rises >= 0.9
+    unrepeated = may_be_issued and by_chance >= (5 if rises == 1 else 8) + 2 * repeats
+    recur = bool(repeats > 2 + count / 50 + 4 * by_chance)
+    is_id = count >= 20 and (unrepeated or _are_codes(numbers, is_first, rises, recur))
+    return "identifiers" if is_id else "number"
+
+
+def _are_codes(numbers: Vector, is_first: bool, rises: float, recur: bool) -> bool:
+    """Whether scattered whole numbers are like account numbers: long and unrounded, and issued in
+    turn or drawn at random. `rises` is the share of rows that are no lower than the row before."""
+    least, lower, upper, most = np.quantile(numbers, [0, 0.25, 0.75, 1])
+    if np.mean(numbers % 10 == 0) >= 0.5 or 1e9 < least < most < 2e9:  # Unix times measure
+        return False
+    digits = np.floor(np.log10(np.maximum(numbers, 1))) + 1
+    length, has_tails = np.median(digits), most - least > 2.6 * (upper - lower)
+    if is_first and length >= 6 and (recur or 0.75 <= rises < 0.98):
+        return True  # issued in batches, or to cases that came back
+    if rises >= 0.9:
+        fewest = 7 if has_tails else 5 if most < 1.2 * least else 7 - is_first
+    else:
+        fewest = 10 if has_tails else 7 if is_first else 8
+    return bool(length >= fewest and np.mean(digits == length) >= 0.8)
 
 
 def _are_whole(numbers: Vector | None) -> bool:
@@ -166,10 +186,13 @@ def _count(numbers: Vector) -> int:
     return len(set(numbers[~np.isnan(numbers)].tolist()))
 
 
-def _are_messages(cells: Cells, fewest_words: float) -> bool:
-    """Whether the cells are varied and run to several words, and yet are not names."""
+def _are_messages(cells: Cells, is_alone: bool) -> bool:
+    """Whether the cells are varied and run to several words, and yet are not names or times.
+
+    Less will do for a column that `is_alone` beside the label.
+    """
     glance = cells.strings.gather_every(1 + len(cells.strings) // 100).to_list()
-    if len(glance) >= 50 and all(glance) and (len(set(glance)) <= 4 or max(map(len, glance)) < 3):
+    if len(glance) >= 50 and all(glance) and (len(set(glance)) < 4 or max(map(len, glance)) < 3):
         return False  # as most categories show at once
     if _are_lone_words(cells):
         return False
@@ -178,15 +201,17 @@ def _are_messages(cells: Cells, fewest_words: float) -> bool:
     distinct = filled.unique()
     if len(filled) < len(voters) / 20 or len(distinct) < 2:
         return False
-    spaced = rf"[\S--[{UNSPACED}]]*"
-    words = distinct.str.count_matches(rf"[{UNSPACED}]{{1,2}}|{spaced}[\pL--[{UNSPACED}]]{spaced}")
-    capitalised = distinct.str.count_matches(r"(^|[\s(\x22])\p{Lu}[\p{Ll}.]")
-    mean = int(words.sum()) / len(distinct)
-    if mean < 5 and int(capitalised.sum()) >= 0.75 * int(words.sum()):
+    words = int(distinct.str.count_matches(_WORD).sum())
+    mean, is_listing = words / len(distinct), matching(distinct, r",|\d:\d\d").mean() == 1
+    capital = r"(^|[\s(\x22])\p{Lu}" + ("" if is_listing else r"[\p{Ll}.]")
+    if (
+        mean < (8 if is_listing else 5)
+        and distinct.str.count_matches(capital).sum() >= words * 0.75
+    ):
         return False
     if 2 * len(distinct) > len(filled):
-        return mean >= fewest_words
-    return mean >= fewest_words + 1 and len(distinct) > 3 * fewest_words
+        return mean >= (1.5 if is_alone else 3)
+    return mean >= (2.5 if is_alone else 4) and len(distinct) >= (4 if is_alone else 10)
 
 
 def _are_lone_words(cells: Cells) -> bool:

@@ -150,6 +150,10 @@ def _read_labels(
     # A guess is held to more, since a y may be a coordinate and a last column a feature.
     trusted = column.chosen_by == "label_column" or folded(column.name) in ("label", "class")
     fractions = any(isinstance(value, float) and value % 1 for value in labels.classes)
+    written = isinstance(labels.classes[0], str) and label.cells.plain_numbers is None
+    amounts = written and roles.kinds[label.cells] in ("number", "date")  # such as $1.50
+    if amounts and len(labels.classes) > max(20, len(labels.codes) / 5):
+        raise InvalidData(f"{subject} are measurements rather than classes. {cure}")
     if fractions and len(labels.classes) > 2 and not trusted:
         raise InvalidData(f"{subject} look like measurements rather than classes. {table.listing}")
     return labels
@@ -169,9 +173,11 @@ def _refuse_summary_row(cells: Cells) -> None:
 
 
 def _as_sent(cells: Cells, roles: Roles) -> pl.Series:
-    """Numbers that were parsed are not read again as text."""
-    is_text = cells.plain_numbers is None or cells.categorical or cells is roles.ids
-    return cells.strings if is_text else pl.Series(cells.plain_numbers, nan_to_null=True)
+    """Numbers that were parsed are not read again as text, unless a float can't hold them."""
+    numbers = cells.plain_numbers
+    if numbers is None or cells.categorical or cells is roles.ids or (numbers > 2**53).any():
+        return cells.strings
+    return pl.Series(numbers, nan_to_null=True)
 
 
 def _apply_names(table: Table, used: Collection[Cells], names: list[str] | None) -> None:

@@ -16,7 +16,6 @@ import { offerReading, revealReading, statedReading } from "./reading.js";
 /** The settings that decide which columns there are. */
 const LAYOUT = ["sheet", "charset", "delimiter", "header"];
 const EXPORTED_MODEL = /^\s*\{\s*"format"\s*:\s*"separatrix-model"/;
-const JSON_POINTS = /^\s*\{(?!\s*"records")/;
 const NO_COLUMNS = { columns: [] };
 
 /** What the dialog holds: an upload, its `settings`, and whether its file has been read. */
@@ -48,7 +47,6 @@ function drawDraft(isRead, summary = "") {
 /** LIBSVM lines, arrays and JSON points have no columns, and are trained as they are. */
 async function describe({ file, query: all }, signal) {
   const query = Object.fromEntries(Object.entries(all).filter(([name]) => LAYOUT.includes(name)));
-  if (JSON_POINTS.test(await openingOf(file))) return NO_COLUMNS;
   return call("columns", { file, query, signal }).catch((problem) =>
     problem.code === "unsupported_media_type" ? NO_COLUMNS : Promise.reject(problem),
   );
