@@ -16,7 +16,7 @@ from separatrix.native.compiled import compiled
 from separatrix.solvers.conjugate import Path, conjugate_steps
 from separatrix.solvers.working_set import WorkingSet, heavy_excess, light_shortfall
 
-_ROUGH_CHURN, _CHURN = 0.03, 0.002
+_ROUGH_CHURN, _CHURN = 0.01, 0.002
 """The share of the support vectors that may change their state in the last epoch."""
 _EPOCHS_IN_A_TURN = 30
 _STEPS_IN_A_TURN = 200

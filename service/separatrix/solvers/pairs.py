@@ -42,7 +42,7 @@ from separatrix.solvers.pair_rounds import (
 )
 
 SMALL_CLASS = 320
-_GROUP_ROWS = 256, 512
+_GROUP_ROWS = 384, 512
 """For narrow points, whose blocks then stay in the cache; and for wide ones."""
 _WIDE = 100
 _MOST_KEPT = 1 << 24

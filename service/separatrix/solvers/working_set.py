@@ -50,7 +50,9 @@ class WorkingSet(NamedTuple):
     ) -> tuple["WorkingSet", Vector]:
         """The set and its centre. `alphas` go with `rows`; they and `multipliers` are shared."""
         light, unshared = points.light, points.unshared[rows]
-        if len(light.starts):
+        if len(light.starts) and len(rows) == len(signs):
+            copy, centre = light, np.empty(0)
+        elif len(light.starts):
             numbers, width = shared_numbers(light, rows, _NONE_LEFT_OUT)
             copy = frozen(*renumbered(light, rows, numbers, _NONE_LEFT_OUT, unshared), width)
             centre = np.empty(0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from separatrix.core.dataset import Dataset
 from separatrix.core.decision import KernelDecision, LinearDecision
@@ -27,6 +28,7 @@ from separatrix.solvers.answers import BIAS, GAP, OBJECTIVE, Answers, Entries
 from separatrix.training.cautions import cautions
 from separatrix.training.preparation import Preparation
 
+_REPORTS = TypeAdapter(tuple[PairReport, ...])
 _SKETCH_ROWS = 1000
 _SKETCH_ENTRIES = 200_000
 
@@ -132,20 +134,22 @@ def _reports(answers: Answers) -> tuple[tuple[PairReport, ...], Outcome]:
     screens: list[Solver] = [
         "coordinate_descent" if by else "smo" for by in answers.descended.tolist()
     ]
-
-    def screened(problem: int, figures: list[float]) -> PairReport:
-        _, objective, gap, squared_norm = figures
-        return PairReport(
-            converged=True,
-            separable=True if separates[problem] else None,
-            solver=screens[problem],
-            objective=objective,
-            duality_gap=gap,
-            margin=squared_norm**-0.5 if squared_norm > 0 else None,
+    reports: tuple[PairReport, ...] = ()
+    if count <= MOST_REPORTS:
+        _, objectives, gaps, squared_norms = answers.figures.T.tolist()
+        each = zip(separates.tolist(), screens, objectives, gaps, squared_norms, strict=True)
+        reports = _REPORTS.validate_python(  # all in one call, which is twice as fast
+            answers.reports.get(problem)
+            or {
+                "converged": True,
+                "separable": separable or None,
+                "solver": screen,
+                "objective": objective,
+                "duality_gap": gap,
+                "margin": squared_norm**-0.5 if squared_norm > 0 else None,
+            }
+            for problem, (separable, screen, objective, gap, squared_norm) in enumerate(each)
         )
-
-    listed = enumerate(answers.figures.tolist() if count <= MOST_REPORTS else [])
-    reports = tuple(answers.reports.get(at) or screened(at, figures) for at, figures in listed)
     others = [answers.reports[problem] for problem in sorted(answers.reports)]
     separable = {report.separable for report in others} | {True if separates.all() else None}
     for problem, report in answers.reports.items():
