@@ -148,7 +148,7 @@ def test_a_weight_is_as_good_as_repeating_the_row(client, kernel, scaling, seed)
 def test_paths_and_regions_agree_with_predict(client, kernel, classes, seed):
     model = Trained(client, *sample(seed, classes=range(classes)), kernel)
     window = {"x_min": -4, "x_max": 4, "y_min": -4, "y_max": 4}
-    drawn = client.get(f"{model.path}/boundary", params=window).json()
+    drawn = client.get(f"{model.path}/boundary", params=window | {"axes": "0,1"}).json()
 
     def in_the_slice(places):
         return np.column_stack([places, np.full(len(places), drawn["at"][2])])
