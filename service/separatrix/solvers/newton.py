@@ -6,18 +6,19 @@ objective is piecewise quadratic (Chapelle, "Training a support vector machine i
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.core.flat import FlatPoints
+from separatrix.core.flat import FlatPoints, add
 from separatrix.native.arrays import Indices, Vector, VectorOut
-from separatrix.native.compiled import compiled
+from separatrix.native.compiled import compiled, inlined
 from separatrix.solvers.cholesky import factorise
 from separatrix.solvers.polish import Estimate
 from separatrix.solvers.primal_qp import penalty, weighted_gram
 from separatrix.solvers.trace import Trace
 
-_FIRST_WIDTH, _WIDTH_FOR_A_GUESS = 2.0, 0.4
+_FIRST_WIDTH = 2.0
 _NARROWEST = 1e-6
 _NARROWING, _QUICK_NARROWING = 5.0, 50.0
 """The quick one is for a narrow zone that few rows have left."""
@@ -28,6 +29,13 @@ _REACH, _WIDER_REACH, _WORTH_SITTING_OUT = 1.5, 3.0, 600
 _STEPS_IN_A_STAGE = 12
 _MOST_STAGES = 40
 _SAMPLE_STRIDE, _SMALLEST_SAMPLE, _SAMPLE_ROWS_PER_FEATURE = 7, 350, 17
+
+
+class Guess(NamedTuple):
+    """A plane to start from, and the width of zone that it is good for."""
+
+    plane: Vector
+    width: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,21 +50,19 @@ class SmoothedHinge:
     trace: Trace
 
     def screen(
-        self, enough: int, narrowest: float | None = None, guess: Vector | None = None
+        self, enough: int, narrowest: float | None = None, guess: Guess | None = None
     ) -> tuple[Estimate, float]:
         """Narrow the zone until `enough` rows are near it, or none leave. Gives its width too."""
-        plane, width = self._first_guess() if guess is None else (guess, _WIDTH_FOR_A_GUESS)
-        surplus = self._margins(plane) - 1
+        plane, width = guess or self._first_guess()
+        plane, surplus = plane.copy(), self._margins(plane) - 1
         zone, reach, in_zone = width, np.inf, np.inf
         for _ in range(_MOST_STAGES):
-            part, near = self._within(reach, surplus)
-            moved, solved = part._descend(plane, surplus[near], width, zone)
-            step = moved - plane
-            change = self._margins(step)
-            # The rows that sat out may object to the step.
-            length = 1.0 if part is self else self._length(plane, step, surplus, change, width)
-            plane = plane + length * step
-            surplus += change if length == 1 else length * change
+            if reach == np.inf:
+                solved, length = self._descend(plane, surplus, width, zone), 1.0
+            else:  # the rows that sit out may object to the step
+                (part, near), moved = self._within(reach, surplus), plane.copy()
+                solved = part._descend(moved, surplus[near], width, zone)
+                length = self._advance(plane, moved - plane, surplus, width)
             if not solved and width < _HOVERING:  # many rows hover at the margin: cvxopt's strength
                 break
             if length < _NEARLY_FULL_STEP or not solved:
@@ -71,15 +77,15 @@ class SmoothedHinge:
             zone, width = width, width / (_QUICK_NARROWING if is_stuck else _NARROWING)
         return Estimate(self.costs * np.clip(0.5 - surplus / width, 0, 1), surplus, plane), width
 
-    def _first_guess(self) -> tuple[Vector, float]:
-        """The plane for a sample of the rows, and the width that it is good for."""
+    def _first_guess(self) -> Guess:
+        """The plane for a sample of the rows."""
         size = self.points.width + 1
         if len(self.rows) < _SAMPLE_STRIDE * max(_SMALLEST_SAMPLE, _SAMPLE_ROWS_PER_FEATURE * size):
-            return np.zeros(size), _FIRST_WIDTH
+            return Guess(np.zeros(size), _FIRST_WIDTH)
         which = np.arange(0, len(self.rows), _SAMPLE_STRIDE)
         sample = self._part(which, self.fixed_sum, _SAMPLE_STRIDE)
         estimate, width = sample.screen(max(10 * size, len(which) // 4))
-        return estimate.plane, max(width, _HOVERING / 2)
+        return Guess(estimate.plane, max(width, _HOVERING / 2))
 
     def _margins(self, plane: Vector) -> Vector:
         return self.points.scores(self.rows, plane, self.signs)
@@ -88,49 +94,44 @@ class SmoothedHinge:
         rows, signs, costs = self.rows[which], self.signs[which], weight * self.costs[which]
         return SmoothedHinge(self.points, rows, signs, costs, fixed_sum, self.trace)
 
-    def _within(self, reach: float, surplus: Vector) -> tuple["SmoothedHinge", Indices | slice]:
+    def _within(self, reach: float, surplus: Vector) -> tuple["SmoothedHinge", Indices]:
         """The problem on the rows within reach of the margin, and those rows."""
-        if reach == np.inf:
-            return self, slice(None)
         near, inside = _partition(surplus, reach)
         fixed_sum = self.points.combine(self.rows[inside], self.signs[inside] * self.costs[inside])
         return self._part(near, self.fixed_sum + fixed_sum), near
 
-    def _descend(
-        self, plane: Vector, surplus: Vector, width: float, zone: float
-    ) -> tuple[Vector, bool]:
-        """Newton steps. The first keeps the last stage's `zone`, to predict the new optimum."""
-        hessian_of_norm = penalty(self.points.width)
-        betas, total, surplus = np.zeros(len(surplus)), self.fixed_sum.copy(), surplus.copy()
+    def _descend(self, plane: Vector, surplus: Vector, width: float, zone: float) -> bool:
+        """Move `plane` and `surplus` by Newton steps, and say whether they reached the optimum.
+
+        The first step keeps the last stage's `zone`, to predict the new optimum.
+        """
+        points, rows, signs, costs = self.points, self.rows, self.signs, self.costs
+        hessian_of_norm = penalty(points.width)
+        betas, downhill = np.zeros(len(surplus)), self.fixed_sum - hessian_of_norm * plane
         for _ in range(_STEPS_IN_A_STAGE):
             self.trace.checkpoint()
             self.trace.record("newton", len(surplus))
-            inside, changes = _update_betas(surplus, self.signs, self.costs, width, zone, betas)
-            total += self.points.combine(self.rows, changes)
-            gradient = hessian_of_norm * plane - total
-            curvatures = self.costs[inside] / width
-            hessian = weighted_gram(self.points, self.rows[inside], curvatures, self.trace)
-            hessian[-1, -1] = hessian[-1, -1] or self.costs.max()  # an empty zone leaves b loose
+            inside, curvatures = _update_betas(
+                points, rows, signs, costs, surplus, width, zone, betas, downhill
+            )
+            hessian = weighted_gram(points, inside, curvatures, self.trace)
+            # An empty zone leaves b loose.
+            hessian[-1, -1] = stiffness = hessian[-1, -1] or costs.max()
             try:
-                step = factorise(hessian, hessian_of_norm)(-gradient)
+                step = factorise(hessian, hessian_of_norm)(downhill)
             except ArithmeticError:
                 break
-            change = self._margins(step)
-            length = self._length(plane, step, surplus, change, width)
-            plane = plane + length * step
-            change *= length
-            surplus += change
+            gain = downhill.dot(step)
+            length = self._advance(plane, step, surplus, width)
             # Done when the step moves the zone's rows by a small part of its width.
-            if zone == width and -(gradient @ step) < 1e-3 * hessian[-1, -1] * width**2:
-                return plane, True
+            if zone == width and gain < 1e-3 * stiffness * width**2:
+                return True
+            downhill[:-1] -= length * step[:-1]
             zone = width
-        return plane, False
+        return False
 
-    def _length(
-        self, plane: Vector, step: Vector, surplus: Vector, change: Vector, width: float
-    ) -> float:
-        slope = float(plane[:-1] @ step[:-1] - self.fixed_sum @ step)
-        return _line_search(surplus, change, self.costs, width, slope, float(step[:-1] @ step[:-1]))
+    def _advance(self, plane: Vector, step: Vector, surplus: Vector, width: float) -> float:
+        return _move(plane, step, surplus, self._margins(step), self.costs, self.fixed_sum, width)
 
 
 @compiled
@@ -155,23 +156,40 @@ def _partition(surplus: Vector, reach: float) -> tuple[Indices, Indices]:
 
 @compiled
 def _update_betas(
-    surplus: Vector, signs: Vector, costs: Vector, width: float, zone: float, betas: VectorOut
+    points: FlatPoints,
+    rows: Indices,
+    signs: Vector,
+    costs: Vector,
+    surplus: Vector,
+    width: float,
+    zone: float,
+    betas: VectorOut,
+    downhill: VectorOut,
 ) -> tuple[Indices, Vector]:
-    """Set `betas` to αᵢyᵢ. Returns the rows in the zone, and how each β changed."""
-    inside, changes = np.empty(len(surplus) + 1, np.int64), np.empty(len(surplus))
-    count = np.uint64(0)
-    for row in range(len(surplus)):
-        within = abs(surplus[row]) <= zone / 2
-        share = 0.5 - surplus[row] / width if within else 1.0 * (surplus[row] < 0)
-        beta = signs[row] * costs[row] * share
-        changes[row], betas[row] = beta - betas[row], beta
-    for row in range(len(surplus)):
-        inside[count] = row
-        count += np.uint64(abs(surplus[row]) <= zone / 2)
-    return inside[:count], changes
+    """Set `betas` to αᵢyᵢ, and keep `downhill`, the negated gradient, in step with them.
+
+    Returns the points that are in the zone, and the curvature that each adds.
+    """
+    changes = np.empty(len(rows))
+    for at in range(len(rows)):
+        within = abs(surplus[at]) <= zone / 2
+        share = 0.5 - surplus[at] / width if within else 1.0 * (surplus[at] < 0)
+        beta = signs[at] * costs[at] * share
+        changes[at], betas[at] = beta - betas[at], beta
+    for at in range(len(rows)):
+        if changes[at]:
+            add(points, rows[at], changes[at], downhill)
+    inside, count = np.empty(len(rows) + 1, np.int64), np.uint64(0)
+    for at in range(len(rows)):
+        inside[count] = at
+        count += np.uint64(abs(surplus[at]) <= zone / 2)
+    curvatures = np.empty(count)
+    for at in range(len(curvatures)):
+        inside[at], curvatures[at] = rows[inside[at]], costs[inside[at]] / width
+    return inside[:count], curvatures
 
 
-@compiled
+@inlined
 def _line_search(
     surplus: Vector, change: Vector, costs: Vector, width: float, slope: float, curvature: float
 ) -> float:
@@ -193,3 +211,26 @@ def _line_search(
             return guess
         length = guess
     return low
+
+
+@compiled
+def _move(
+    plane: VectorOut,
+    step: Vector,
+    surplus: VectorOut,
+    change: Vector,
+    costs: Vector,
+    fixed_sum: Vector,
+    width: float,
+) -> float:
+    """Take the best length of a step, and return it. `change` is a whole step's to `surplus`."""
+    slope, curvature = -fixed_sum[-1] * step[-1], 0.0
+    for at in range(len(step) - 1):
+        slope += (plane[at] - fixed_sum[at]) * step[at]
+        curvature += step[at] * step[at]
+    length = _line_search(surplus, change, costs, width, slope, curvature)
+    for at in range(len(step)):
+        plane[at] += length * step[at]
+    for row in range(len(surplus)):
+        surplus[row] += length * change[row]
+    return length

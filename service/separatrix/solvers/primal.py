@@ -10,7 +10,7 @@ from separatrix.core.reports import Solver
 from separatrix.native.arrays import Indices, Vector
 from separatrix.solvers.certificate import CONVERGED_GAP, Certified, certify
 from separatrix.solvers.driver import Goal, drive
-from separatrix.solvers.newton import SmoothedHinge
+from separatrix.solvers.newton import Guess, SmoothedHinge
 from separatrix.solvers.polish import Estimate
 from separatrix.solvers.primal_qp import PrimalProgram
 from separatrix.solvers.problem import Problem, WarmStart
@@ -22,6 +22,8 @@ _HUGE_COST = 1e7
 """From this C·‖x‖² on, separable classes are likely to have their hard margin as the answer."""
 _MOST_ROWS_FOR_SMO = 250
 _SMO_TOLERANCE, _SMO_WORST_GAP = 1e-5, 1e-2
+_WIDEST_GUESS, _NARROWEST_GUESS = 0.4, 0.03
+"""The zone in which Newton's method takes up another solve's answer."""
 _MANY_ROWS = 20_000
 """From here on, cvxopt's turn costs less than narrowing Newton's zone below a few rows."""
 _MOST_ROWS_AT_FIRST = 2000
@@ -72,9 +74,10 @@ class _Primal:
         if self._problem.is_hard:  # the separating plane stands in for a screen
             self._expect_undecided(0)
             return None
-        if len(self._all) <= _MOST_ROWS_FOR_SMO and (answer := self._screen_by_smo(start)):
-            return answer
-        self._screen_by_newton(start)
+        found = self._screen_by_smo(start) if len(self._all) <= _MOST_ROWS_FOR_SMO else None
+        if isinstance(found, Certified):
+            return found
+        self._screen_by_newton(found or (self._guess_from(start) if start else None))
         return self._certify_estimate() if self._goal.tolerance else None
 
     def screen_again(self, stalls: int) -> None:
@@ -116,31 +119,36 @@ class _Primal:
         self._least_objective = min(self._least_objective, self._answer.objective)
         return self._answer
 
-    def _screen_by_smo(self, start: WarmStart | None) -> Certified | None:
-        """One compiled call, where Newton's method is many. None if uneven columns stall it."""
+    def _screen_by_smo(self, start: WarmStart | None) -> Certified | Guess | None:
+        """One compiled call, where Newton's method is many.
+
+        It gives a guess if it only came near in its steps, and None if uneven columns stall it.
+        """
         problem, count = self._problem, len(self._all)
-        points, signs, limit = dense(problem.points), problem.signs, 3 * count + 200
+        points, signs, limit = dense(problem.points), problem.signs, 6 * count + 200
         gram, beta = points @ points.T, signs * start.alphas if start else np.zeros(count)
         residuals = signs - gram @ beta if start else signs
         tolerance = self._goal.tolerance or _SMO_TOLERANCE
         *_, steps = optimise(gram, self._all, beta, *problem.bounds, residuals, 0, tolerance, limit)
         self._trace.record("smo", count, steps)
-        if steps == limit:
-            return None
         weights = beta @ points
         answer = self._certify("smo", np.abs(beta), weights, weights)
-        if not answer.gap < _SMO_WORST_GAP:
-            return None
+        plane = np.append(weights, answer.bias)
+        if steps == limit or not answer.gap < _SMO_WORST_GAP:
+            is_near = answer.violation < _WIDEST_GUESS
+            return Guess(plane, max(answer.violation, _NARROWEST_GUESS)) if is_near else None
         surplus = signs * answer.scores - 1
-        self._estimate = Estimate(answer.alphas, surplus, np.append(weights, answer.bias))
+        self._estimate = Estimate(answer.alphas, surplus, plane)
         self._expect_undecided(np.count_nonzero(np.abs(surplus) < 10 * tolerance))
         return answer
 
-    def _screen_by_newton(self, start: WarmStart | None) -> None:
-        problem, points, guess = self._problem, self._points, None
-        if start:
-            weights = points.combine(self._all, problem.signs * start.alphas)[:-1]
-            guess = np.append(weights, self._certify("newton", start.alphas, weights, weights).bias)
+    def _guess_from(self, start: WarmStart) -> Guess:
+        weights = self._points.combine(self._all, self._problem.signs * start.alphas)[:-1]
+        bias = self._certify("newton", start.alphas, weights, weights).bias
+        return Guess(np.append(weights, bias), _WIDEST_GUESS)
+
+    def _screen_by_newton(self, guess: Guess | None) -> None:
+        problem, points = self._problem, self._points
         nothing = np.zeros(points.width + 1)
         hinge = SmoothedHinge(points, self._all, problem.signs, problem.costs, nothing, self._trace)
         enough = 0 if len(self._all) < _MANY_ROWS or self._goal.tolerance else points.width + 60

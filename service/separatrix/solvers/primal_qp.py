@@ -27,7 +27,9 @@ _STIFFNESS, _MOBILITY, _REFINEMENTS = 1e6, 1e8, 4
 
 def penalty(width: int) -> Vector:
     """The diagonal of the Hessian of ½‖w‖² over (w, b)."""
-    return np.append(np.ones(width), 0.0)
+    diagonal = np.ones(width + 1)
+    diagonal[-1] = 0
+    return diagonal
 
 
 def weighted_gram(points: FlatPoints, rows: Indices, weights: Vector, trace: Trace) -> Matrix:
