@@ -73,6 +73,8 @@ def cut(text: bytes, start: int, dialect: Dialect, width: int) -> tuple[Dialect,
 
     def prepare(span: slice) -> list[Block]:
         source = np.frombuffer(text, np.uint8)[span]
+        if not text.endswith(b"\n", span.start, span.stop):  # as many files' last lines don't
+            source = np.append(source, np.uint8(ord("\n")))
         has_quotes = text.find(b'"', span.start, span.stop) >= 0
         rows = -1 if has_quotes else count_plain_rows(source, ord(dialect.delimiter), width)
         if rows < 0:

@@ -154,8 +154,10 @@ def _counts_columns(line: _Line) -> bool:
 def _lone_cell(line: _Line) -> str | None:
     """Years or wavelengths may head the features. Then the label's name is in no other row."""
     numbers = [float(cell) for cell in line.values if _is_decimal(cell)]
-    orders = [numbers] * (len(numbers) > 1) if line.recurring else [numbers, numbers[::-1]]
-    if len(numbers) < len(line.values) or sorted(set(numbers)) not in orders:
+    rising = sorted(set(numbers))
+    if len(numbers) < len(line.values) or rising not in (numbers, numbers[::-1]):
+        return None
+    if (len(numbers) == 1 or numbers != rising) and line.recurring:
         return None
     below = chain(*compress(line.columns, line.sample.numeric))
     sizes = [float(size) for cell in below if _is_decimal(size := cell.lstrip("-"))]
