@@ -26,6 +26,7 @@ from separatrix.storage.tables import models, new_id, now, packed_models, timest
 
 _IS_THE_MODEL = (models.c.id == bindparam("id")) & (models.c.owner == bindparam("owner"))
 _MODEL_ROW = select(models.c.created_at, models.c.checksum).where(_IS_THE_MODEL)
+_INSERT = models.insert()
 _HAS_THE_NAME = models.c.name == bindparam("name")
 _LISTED = ("summary", "summary_checksum")
 _MOST_BYTES_IN_A_PAGE = 4 * 2**20
@@ -96,7 +97,7 @@ def insert_model(
     name = None if model.name is None else model.name.encode()
     row = {"id": stored.id, "owner": stored.owner, "created_at": stored.created_at}
     sums = {"checksum": crc32(packed), "summary_checksum": crc32(summary)}
-    connection.execute(models.insert(), row | {"summary": summary, "name": name} | sums)
+    connection.execute(_INSERT, row | {"summary": summary, "name": name} | sums)
     write_pieces(connection, packed_models, stored.id, packed)
     if destination.idempotency_key:
         destination.idempotency_key.write(connection, model_id=stored.id)

@@ -16,12 +16,17 @@ def write_pieces(connection: Connection, table: Table, key: str, content: Conten
     view = memoryview(content)
     for at in range(0, len(view), _PIECE_BYTES):
         piece = {"id": key, "position": at, "content": view[at : at + _PIECE_BYTES]}
-        connection.execute(table.insert(), piece)
+        connection.execute(_insert(table), piece)
 
 
 def read_pieces(connection: Connection, table: Table, key: str) -> bytes:
     """The whole value or, if it has been deleted, nothing."""
     return b"".join(connection.scalars(_in_order(table), {"id": key}))
+
+
+@cache
+def _insert(table: Table) -> Executable:
+    return table.insert()
 
 
 @cache

@@ -26,11 +26,13 @@ def json_reply(
     return Response(text.whole(), status, headers, "application/json")
 
 
-async def write_out(work: Work, stored: StoredModel, write: Callable[[Model], Value]) -> Value:
+async def write_out(
+    work: Work, stored: StoredModel, write: Callable[[Model], Value], cells: int = 0
+) -> Value:
     """`write(model)`, on a thread unless the model is so small that the hop would cost as much."""
     if stored.size < _SMALL_MODEL_BYTES and not stored.model.used_features:
         return write(stored.model)
-    return await work.run(write, stored.model)
+    return await work.run(write, stored.model, cells=cells)
 
 
 async def model_json(

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from separatrix.api.dependencies import ModelReference, NamedModel, Owner, OwnWork, Served
 from separatrix.api.http.queries import CursorPaging, Parameters
-from separatrix.api.http.replies import json_reply
+from separatrix.api.http.replies import json_reply, write_out
 from separatrix.api.openapi import BINARY
 from separatrix.api.routes.descriptions import ModelDescription, model_reply
 from separatrix.core.model import Model
@@ -68,8 +68,11 @@ async def export_model(
     stored: NamedModel, asked: Annotated[ExportParameters, Query()], work: OwnWork
 ) -> Response:
     """Download a model, as a document that can be imported again or as ONNX."""
-    write = to_document if asked.format == "json" else _to_onnx
-    content = await work.run(write, stored.model, cells=stored.size)  # about 8 times its size
+    cells = stored.size  # writing takes about 8 times its size
+    if asked.format == "json":
+        content = await write_out(work, stored, to_document, cells)
+    else:
+        content = await work.run(_to_onnx, stored.model, cells=cells)
     headers = {"Content-Disposition": f'attachment; filename="{stored.id}.{asked.format}"'}
     return Response(content, headers=headers, media_type=_EXPORTS[asked.format])
 
