@@ -72,6 +72,21 @@ def test_evaluating_on_another_spelling_is_refused(form, classes, sent, words):
     assert words in refusal(labelled, model, *FORMS[form](sent))
 
 
+@pytest.mark.parametrize("prefixes", [("", "Iris-"), ("__label__", "")])
+def test_evaluating_on_labels_with_or_without_a_prefix_is_refused(prefixes):
+    names = ["setosa", "versicolor", "virginica"]
+    known, sent = ([prefix + name for name in names] for prefix in prefixes)
+    model = trained(*FORMS["points"](known))
+    detail = refusal(labelled, model, *FORMS["points"](sent[:2]))
+    assert f"'{sent[1]}', where the model has '{known[0]}'" in detail
+
+
+def test_evaluating_on_no_known_label_is_told_of():
+    model, warnings = trained(*FORMS["points"](["no", "yes"])), []
+    read_labelled(body(*FORMS["points"](["maybe"])), {}, model, DEFAULT_LIMITS, warnings.append)
+    assert warnings == ["No row has any of the model's classes, which are 'no', 'yes'."]
+
+
 def test_a_few_rows_in_another_spelling_are_told_of():
     model, warnings = trained(*FORMS["points"](["no", "yes"])), []
     sent = body(*FORMS["points"](["no", "yes", "Yes", "maybe"]))

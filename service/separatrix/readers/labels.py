@@ -1,6 +1,7 @@
 """Labels to sorted classes and codes, and the rules on labels that hold in every format."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -104,9 +105,8 @@ def matched_to_classes(
     unknown = sorted(rows.keys() - set(classes))
     if not unknown:
         return labels
-    by_letters = {_letters(label): label for label in classes}
-    respelled = [label for label in unknown if _letters(label) in by_letters]
-    meant = list(dict.fromkeys(by_letters[_letters(label)] for label in respelled))
+    namesakes = _namesakes(unknown, classes)
+    respelled, meant = list(namesakes), list(dict.fromkeys(namesakes.values()))
     if len(rows) == len(classes):  # a new name for each absent class, as 0 is for -1
         respelled, meant = unknown, sorted(set(classes) - rows.keys())
     count = sum(rows[label] for label in respelled)
@@ -118,7 +118,22 @@ def matched_to_classes(
         raise InvalidData(f"{cause} Spell the labels as they were in training.")
     if count:
         warn(f"{cause} They count as wrong.")
+    elif len(unknown) == len(rows):
+        warn(f"No row has any of the model's classes, which are {listed(classes, 5)}.")
     return labels
+
+
+def _namesakes(labels: Sequence[Label], classes: Sequence[Label]) -> dict[Label, Label]:
+    """The class that each label may stand for: one with its letters, or one that is its last word
+    or has it as its last, as with `setosa` and `Iris-setosa`."""
+    whole = {_letters(known): known for known in classes}
+    either = {_last_word(known): known for known in classes} | whole
+    found = {it: either.get(_letters(it), whole.get(_last_word(it))) for it in labels}
+    return {label: known for label, known in found.items() if known is not None}
+
+
+def _last_word(label: Label) -> Label:
+    return _letters(re.split(r"[\W_]+", label)[-1] or label) if isinstance(label, str) else label
 
 
 def _composed(label: Label) -> str:
