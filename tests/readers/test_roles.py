@@ -248,6 +248,17 @@ def test_beside_messages_the_other_column_is_the_label(labels):
     assert labels_of(read(table(kind=labels, note=COLUMNS["note"][: len(labels)]))) == labels
 
 
+def test_wordy_classes_are_found_beside_messages_and_an_id():
+    labels = [f"it is about my topic {row % 12}" for row in range(60)]
+    assert labels_of(read(table(id=range(60), note=COLUMNS["note"], kind=labels))) == labels
+    assert "Set label_column" in refusal(read, table(u=COLUMNS["size"], v=-COUNT[:60], k=labels))
+
+
+def test_messages_in_capitals_are_words():
+    notes = [f'"HI, {note.upper()}"' for note in COLUMNS["note"]]
+    assert read(table(note=notes, label=COLUMNS["flag"])).encoding.has_words
+
+
 def test_identifiers_that_are_asked_for_are_kept_with_a_warning():
     dataset = read(beside_a_feature(HANDED_OUT["codes with repeats"]), text_columns="v")
     assert dataset.warnings == ("Most categories of 'v' have one row, and won't recur.",)

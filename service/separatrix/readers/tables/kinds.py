@@ -202,12 +202,11 @@ def _are_messages(cells: Cells, is_alone: bool) -> bool:
     if len(filled) < len(voters) / 20 or len(distinct) < 2:
         return False
     words = int(distinct.str.count_matches(_WORD).sum())
-    mean, is_listing = words / len(distinct), matching(distinct, r",|\d:\d\d").mean() == 1
+    mean = words / len(distinct)
+    is_listing = not is_alone and matching(distinct, r",|\d:\d\d").all()  # as in SMITH, MR. JOHN
     capital = r"(^|[\s(\x22])\p{Lu}" + ("" if is_listing else r"[\p{Ll}.]")
-    if (
-        mean < (8 if is_listing else 5)
-        and distinct.str.count_matches(capital).sum() >= words * 0.75
-    ):
+    capitalised = int(distinct.str.count_matches(capital).sum())
+    if mean < (8 if is_listing else 5) and capitalised >= 0.75 * words:
         return False
     if 2 * len(distinct) > len(filled):
         return mean >= (1.5 if is_alone else 3)

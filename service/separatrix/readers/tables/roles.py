@@ -129,10 +129,12 @@ class Roles:
 
         numbers = filter(numbers_classes, (c for c in usable if self.kinds[c] == "number"))
         found = [c for c in texts if texts[c] > 1 or len(texts) == 1] + list(islice(numbers, 10))
-        if not found and has_words and len(self.free) == 2:  # too few rows, or wordy classes
-            plain = [cells for cells in self.free if self.kinds[cells] != "words"]
-            return plain or [c for c in self.free if 2 * distinct_count(c) <= table.rows]
-        return found or [cells for cells in self.free if self.kinds[cells] == "rare_categories"]
+        plain = [cells for cells in self.free if self.kinds[cells] != "words"]
+        if not (has_words and len(self.free) == 2):  # beside messages alone, any column will do
+            plain = [cells for cells in plain if self.kinds[cells] == "rare_categories"]
+        wordy = [cells for cells in usable if self.kinds[cells] == "words"]
+        repeating = (c for c in wordy if len(wordy) > 1 and 2 * distinct_count(c) <= table.rows)
+        return found or plain or list(repeating)
 
 
 def named_label(table: Table) -> Cells | None:
