@@ -10,6 +10,7 @@ NAMES = (
     "fits",
     "wide",
     "pairs",
+    "small_pairs",
     "uploads",
     "long_fits",
     "cliffs",

@@ -1,43 +1,26 @@
-"""Models of many classes, one against one: fits and predictions.
-
-Usage: python -m benchmarks.pairs [large] [small]
-"""
-
-import sys
+"""Embeddings and images in many classes, one against one: fits and predictions."""
 
 from benchmarks.races import Job, print_predictions, print_times, race
 from benchmarks.timing import geometric_mean
 
-_LINEAR = {"multiclass": "one_vs_one"}
-_RBF = {"kernel": "rbf", "gamma": "scale"}
-_PAIRS = ["LIBSVM", "oneDAL"]
-_ALL = [*_PAIRS, "LIBLINEAR", "LIBLINEAR, squared"]
-TABLES = {
-    "large": [
-        Job("banking77 embeddings", _LINEAR, _ALL, _PAIRS, "2.5x"),
-        Job("banking77 embeddings", _RBF | {"C": 10}, _PAIRS, _PAIRS, "2.5x"),
-        Job("Fashion-MNIST", _LINEAR | {"C": 0.1}, _ALL, _PAIRS, "2.5x"),
-        Job("Fashion-MNIST", _RBF | {"C": 10}, _PAIRS, _PAIRS, "2.5x"),
-    ],
-    "small": [
-        Job(data, settings, peers, _PAIRS, target)
-        for data, target in [
-            ("digits", "2x"),
-            ("50 classes of 20 rows", "2x"),
-            ("200 points in 3 classes", "1x"),
-        ]
-        for settings, peers in [(_LINEAR, _ALL), (_RBF, _PAIRS)]
-    ],
-}
+LINEAR = {"multiclass": "one_vs_one"}
+RBF = {"kernel": "rbf", "gamma": "scale"}
+PAIR_PEERS = ["LIBSVM", "oneDAL"]
+LINEAR_PEERS = [*PAIR_PEERS, "LIBLINEAR", "LIBLINEAR, squared"]
+JOBS = [
+    Job("banking77 embeddings", LINEAR, LINEAR_PEERS, PAIR_PEERS, "2.5x"),
+    Job("banking77 embeddings", RBF | {"C": 10}, PAIR_PEERS, PAIR_PEERS, "2.5x"),
+    Job("Fashion-MNIST", LINEAR | {"C": 0.1}, LINEAR_PEERS, PAIR_PEERS, "2.5x"),
+    Job("Fashion-MNIST", RBF | {"C": 10}, PAIR_PEERS, PAIR_PEERS, "2.5x"),
+]
 
 
-def main(*titles: str) -> None:
-    for title in titles or TABLES:
-        races = [(job, race(job)) for job in TABLES[title]]
-        ratios = print_times(f"Fits, one against one: {title}", 0, races)
-        print(f"\nGeometric mean: {geometric_mean(ratios):.1f}x")
-        print_predictions(races)
+def main(jobs: list[Job] = JOBS) -> None:
+    races = [(job, race(job)) for job in jobs]
+    ratios = print_times("Fits, one against one", 0, races)
+    print(f"\nGeometric mean: {geometric_mean(ratios):.1f}x")
+    print_predictions(races)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

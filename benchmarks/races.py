@@ -18,7 +18,8 @@ from benchmarks.timing import best_time, milliseconds, peak_memory, print_header
 
 PATIENCE = 20.0
 """The most seconds for any one step."""
-_REPEAT_FOR = 0.7
+_REPEAT_FOR = 0.4
+_REPEATED_UNDER = 1.0
 _PREDICTION_PATIENCE = 3.0
 _UNRANKED = "LIBLINEAR, squared"
 
@@ -64,7 +65,7 @@ def _contend(name: str, points: Any, codes: Any, job: Job, pipe: Connection) -> 
         pipe.send(None)
         first, megabytes = peak_memory(lambda: best_time(step, 1))
         pipe.send(None)
-        best = min(first, best_time(step, 200, _REPEAT_FOR)) if first < _REPEAT_FOR else first
+        best = min(first, best_time(step, 200, _REPEAT_FOR)) if first < _REPEATED_UNDER else first
         pipe.send((best, megabytes, getattr(kept["model"], "nbytes", 0) / 2**20))
 
     timed(lambda: kept.update(model=prepared.fit()))
@@ -109,13 +110,16 @@ def race(job: Job) -> dict[str, Result]:
 
 def print_times(title: str, step: int, races: list[tuple[Job, dict[str, Result]]]) -> list[float]:
     """Print one step of the races, and give each one's speed-up on the fastest peer."""
-    names = list(dict.fromkeys(name for job, _ in races for name in job[3 if step else 2]))
+    names = list(
+        dict.fromkeys(name for job, _ in races for name in (job.predictors if step else job.peers))
+    )
     print_header(title, ["data", "Separatrix", *names, "speed-up", "target"])
     ratios = []
     for job, results in races:
         times = {name: each.times[step] for name, each in results.items() if each.times[step:]}
         ours = times.pop("Separatrix")
-        best = min(time for name, time in times.items() if name != _UNRANKED)
+        ranked = (time for name, time in times.items() if name != _UNRANKED)
+        best = min(ranked, key=lambda time: (time.seconds, not time.finished))
         ratios.append(best.seconds / ours.seconds)
         ratio = f"{'' if best.finished else 'over '}{ratios[-1]:.1f}x"
         cells = (times.get(name, "") for name in names)

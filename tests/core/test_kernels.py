@@ -28,8 +28,16 @@ def test_values_and_sums(dtype, error, name, features, density, count):
     expected = by_definition(kernel, points[rows].astype(float), points[vectors].astype(float))
     basis, coefficients = basis_of(kernel, points, vectors), random.normal(size=count)
     assert basis.values(points, rows)[:, :count] == pytest.approx(expected, rel=error, abs=error)
+    alone = basis.values(points, rows[:1])[:, :count]
+    assert alone == pytest.approx(expected[:1], rel=error, abs=error)
     sums = basis.sums(points, rows, coefficients)
     assert sums == pytest.approx(expected @ coefficients, rel=10 * error, abs=10 * error)
+
+
+def test_one_long_row_is_shared_out_among_many_vectors():
+    points, kernel = np.random.default_rng(0).normal(size=(4000, 500)), Kernel("rbf", 0.001)
+    values = basis_of(kernel, points, np.arange(4000)).values(points, np.arange(1))[:, :4000]
+    assert values == pytest.approx(by_definition(kernel, points[:1], points), rel=1e-13)
 
 
 def test_the_exponential_keeps_its_digits_until_it_vanishes():

@@ -128,12 +128,30 @@ class _TiledBasis(Basis):
                 continue
             shape = len(rows[part]), len(self._norms)
             block = values[part] if len(values) else np.empty(shape, points.dtype)
-            tiled_products(self._tiles, self.size, points, rows[part], block)
-            if self._formula != _PLAIN_PRODUCTS:
-                lengths = _squared_lengths(points, rows[part])
-                _finish_block(block, self._norms, lengths, self._tiles.shape[1], *self._formula)
+            if len(rows) == 1:
+                self._evaluate_one(points, rows, block)
+            else:
+                self._evaluate_many(points, rows[part], block)
             if not len(values):
                 sums[part] = block @ weights
+
+    def _evaluate_many(self, points: RealMatrix, rows: Indices, values: RealMatrix) -> None:
+        tiled_products(self._tiles, self.size, points, rows, values)
+        if self._formula != _PLAIN_PRODUCTS:
+            lengths = _squared_lengths(points, rows)
+            _finish_block(values, self._norms, lengths, self._tiles.shape[1], *self._formula)
+
+    def _evaluate_one(self, points: RealMatrix, row: Indices, values: RealMatrix) -> None:
+        """One row only waits for memory, so it skips its zeros, and the cores share the tiles."""
+        features, width = points.shape[1], self._tiles.shape[1]
+
+        def fill(part: slice) -> None:
+            tiles = self._tiles[part.start * features : part.stop * features]
+            span = slice(part.start * width, part.stop * width)
+            given = self._norms[span], *self._formula, points, row
+            _evaluate(tiles, *given, self._norms[:0], np.empty(0), values[:, span])
+
+        cores.split(fill, len(self._norms) // width, features * lanes.BYTES / 30)
 
 
 class _IndexedBasis(Basis):
