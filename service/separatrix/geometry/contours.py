@@ -27,7 +27,7 @@ def level_partitions(
 
     A margin needs only its paths, which class 1 has, so it goes without class 0.
     """
-    labels = [(grid.values > score).astype(np.int64) for score in levels.values()]
+    labels = [(grid.values > score).view(np.int8) for score in levels.values()]
     edges = [_changing_edges(above) for above in labels]
     counts = [pair.shape[2] for pair in edges]
     (starts, ends), heights = (
@@ -72,7 +72,7 @@ def class_partition(grid: Grid, surface: Surface) -> Partition:
     return _outlines(grid, surface.classes, grid.values, edges, places, zooms).of(in_view)
 
 
-def _changing_edges(labels: Indices) -> Indices:
+def _changing_edges(labels: Samples) -> Indices:
     """The grid edges that join different classes, as (starts, ends), each (rows, columns)."""
     rightward = _where(labels[:, :-1] != labels[:, 1:])
     upward = _where(labels[:-1] != labels[1:])
@@ -87,7 +87,7 @@ def _where(mask: Samples) -> Indices:
 
 
 def _outlines(
-    grid: Grid, classify: Classifier, labels: Indices, edges: Indices, places: Matrix, zooms: int
+    grid: Grid, classify: Classifier, labels: Samples, edges: Indices, places: Matrix, zooms: int
 ) -> Outlines:
     positions, cells = edges[0] + edges[1], _where(changes(labels) > 2)
     if cells.size:

@@ -13,6 +13,7 @@ from contourpy import FillType, LineType, SerialContourGenerator, ZInterp
 
 from separatrix.geometry.grid import Grid
 from separatrix.geometry.rings import OUTSIDE, Partition, Ring
+from separatrix.geometry.surface import Samples
 from separatrix.native.arrays import Indices, Mask, Matrix
 
 _NONE = -1
@@ -28,7 +29,7 @@ _OPTIONS: dict[str, Any] = {
 
 
 class Outlines:
-    def __init__(self, grid: Grid, labels: Indices, positions: Indices, places: Matrix) -> None:
+    def __init__(self, grid: Grid, labels: Samples, positions: Indices, places: Matrix) -> None:
         """`places` are the true points for `positions`, as (rows, columns): one for each edge
         that joins two classes, and one for each cell where borders meet.
         """

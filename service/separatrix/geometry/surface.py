@@ -21,6 +21,7 @@ Samples = NDArray[Any]
 
 _VALUES_IN_CACHE = 1 << 17
 _VALUES_AT_ONCE = 1 << 25
+_VECTORS_IN_A_GROUP = 1000
 FEW_CLASSES = 12
 """With more, scoring every pair on a grid costs more than counting only the votes that matter."""
 _LEAST_EXPONENT = -300.0
@@ -131,31 +132,41 @@ class Surface:
         exp(−γ(dx² + dy² + rest²)) is a factor for x times a factor for y. So each support vector
         takes an exponential for each line of the grid, not for each node.
         """
-        decision, support = self.decision, self.decision.support
-        vectors, gamma = dense(support.points), decision.kernel.gamma
-        nearness = np.exp(-gamma * squared_norms(vectors[:, 2:]))
+        decision, gamma = self.decision, self.decision.kernel.gamma
 
-        def factors(lines: Vector, axis: int, which: Indices) -> Matrix:
+        def factors(lines: Vector, axis: int, vectors: Matrix) -> Matrix:
             folded = (lines - self.centre[axis]) * self.stretch[axis, axis]
-            exponents = -gamma * (folded[:, None] - vectors[which, axis]) ** 2
+            exponents = -gamma * (folded[:, None] - vectors[:, axis]) ** 2
             values = np.zeros(exponents.shape)
             np.exp(exponents, out=values, where=exponents > _LEAST_EXPONENT)
             return values
 
         scores = np.zeros((len(decision.biases), len(ys), len(xs)))
-        weights = (
-            dense(support.by_vector(support.coefficients, decision.scheme)) * nearness[:, None]
-        )
-        for code, problems in enumerate(decision.scheme.own_problems):
-            members = np.flatnonzero(support.codes == code)
-            for start in range(0, len(members), 1000):
-                self.checkpoint(0)
-                which = members[start : start + 1000]
-                along_x, along_y = factors(xs, 0, which), factors(ys, 1, which)
-                for other, problem in enumerate(problems):
-                    scores[problem] += (along_y * weights[which, other]) @ along_x.T
+        for problems, vectors, weights in self._groups:
+            self.checkpoint(0)
+            along_x, along_y = factors(xs, 0, vectors), factors(ys, 1, vectors)
+            for problem, own in zip(problems, weights.T, strict=True):
+                scores[problem] += (along_y * own) @ along_x.T
         by_node = finite(scores.reshape(len(scores), -1).T + decision.biases)
         return by_node[:, 0] if self.n_classes == 2 else decision.scheme.labels(by_node)
+
+    @cached_property
+    def _groups(self) -> list[tuple[Indices, Matrix, Matrix]]:
+        """Support vectors that share their problems: those problems, the vectors, and each one's
+        coefficients times its factor for its distance from the plane.
+        """
+        support, scheme = self.decision.support, self.decision.scheme
+        vectors = dense(support.points)
+        nearness = np.exp(-self.decision.kernel.gamma * squared_norms(vectors[:, 2:]))
+        weights = dense(support.by_vector(support.coefficients, scheme)) * nearness[:, None]
+        codes = support.codes * (scheme.n_problems > 1)  # two classes share their one problem
+        groups = []
+        for code, problems in enumerate(scheme.own_problems):
+            members = np.flatnonzero(codes == code)
+            for start in range(0, len(members), _VECTORS_IN_A_GROUP):
+                which = members[start : start + _VECTORS_IN_A_GROUP]
+                groups.append((problems, vectors[which], weights[which]))
+        return groups
 
     @cached_property
     def _ballot(self) -> Ballot:
