@@ -26,25 +26,31 @@ ALWAYS_QUICK_SECONDS = 0.1
 
 
 class Fit:
-    """A training request on its way to a model."""
+    """A training request on its way to a model.
 
-    def __init__(self, request: TrainingRequest) -> None:
-        self.request = request
+    `inspect` sees what was read, on the fit's thread and before any training. It may refuse it.
+    """
+
+    def __init__(
+        self, request: TrainingRequest, inspect: Callable[[Dataset, Spec], None] | None = None
+    ) -> None:
+        self.request, self._inspect = request, inspect
         self.progress = 0.0
         self.alias: str | None = None
         """The alias that the request names, once it has been read."""
         self._read: tuple[Dataset, Spec] | None = None
 
-    async def read(self, work: Work) -> tuple[Dataset, Spec]:
+    async def read(self, work: Work) -> None:
         """Read the request ahead of the fit, which then doesn't read it again."""
         self._read = self._read or await work.run(self._take, work.limits)
-        return self._read
 
     def report(self, share: float) -> None:
         self.progress = max(self.progress, min(share, 0.99))
 
     def compute(self, reading: Limits, limits: Limits, checkpoint: Checkpoint) -> Model:
         dataset, spec = self._take(reading)
+        if self._inspect:
+            self._inspect(dataset, spec)
         checkpoint(0)
         try:
             return fit_model(dataset, spec, checkpoint, limits=limits)

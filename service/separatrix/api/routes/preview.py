@@ -15,12 +15,14 @@ from separatrix.api.routes.descriptions import PreviewModel, details
 from separatrix.api.routes.geometry import ViewParameters
 from separatrix.api.routes.prediction_json import Predictions, predictions
 from separatrix.api.routes.predictions import checked_prediction
+from separatrix.core.dataset import Dataset
 from separatrix.core.model import Model
 from separatrix.core.points import Points
+from separatrix.core.spec import Spec
 from separatrix.errors import InvalidSetting
 from separatrix.geometry.boundary import Boundary, boundary
 from separatrix.geometry.scene import check_choice
-from separatrix.geometry.view import PlaneChoice, View
+from separatrix.geometry.view import View
 from separatrix.geometry.window import check_ranges
 from separatrix.jobs.fits import Fit
 from separatrix.jobs.work import Work
@@ -56,19 +58,21 @@ async def preview_model(
     work: OwnWork,
 ) -> Response:
     """Train a model and describe it with its boundary, without storing it."""
-    view, fit = take_parameters(upload.settings, PreviewParameters), Fit(TrainingRequest(*upload))
+    view = take_parameters(upload.settings, PreviewParameters)
     work.limits.check("max_resolution", view.resolution, "samples along an axis (resolution)")
     check_ranges(view)
-    dataset, spec = await fit.read(work)
-    if spec.alias:
-        raise InvalidSetting(
-            "alias does not apply to a preview, which stores nothing. Leave it out."
-        )
-    if view.model_fields_set.intersection(PlaneChoice.model_fields):
-        await work.run(check_choice, view, dataset)
-    to_predict = dataset.points if view.predictions else None
-    del dataset  # a fit that must wait keeps only its body
-    model = await services.trainer.train(work, fit)
+    to_predict: Points | None = None
+
+    def inspect(dataset: Dataset, spec: Spec) -> None:
+        nonlocal to_predict
+        if spec.alias:
+            raise InvalidSetting(
+                "alias does not apply to a preview, which stores nothing. Leave it out."
+            )
+        check_choice(view, dataset)
+        to_predict = dataset.points if view.predictions else None
+
+    model = await services.trainer.train(work, Fit(TrainingRequest(*upload), inspect))
     return await work.run(_frame, model, view, to_predict, work, cells=view.cells)
 
 
