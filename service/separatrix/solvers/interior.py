@@ -113,7 +113,7 @@ def _minimise(
 
 
 def _view(vector: Any) -> Vector:
-    return np.asarray(vector)[:, 0]
+    return np.frombuffer(vector)
 
 
 def _callback(forward: Operator, transposed: Operator) -> Callable[..., None]:

@@ -45,7 +45,7 @@ def column_kinds(
         return "words" if cells in free_text else _kind(cells, table, may_guess)
 
     columns = table.columns
-    parts = cores.split(lambda part: [*map(judge, columns[part])], len(columns), 30 * table.rows)
+    parts = cores.split(lambda part: [*map(judge, columns[part])], len(columns), 10 * table.rows)
     kinds = dict(zip(columns, chain(*parts), strict=True))
     # With a label and nothing else, shorter texts pass for messages.
     telling = [c for c in kinds if c not in set_aside and kinds[c] not in ("empty", "row_numbers")]

@@ -81,7 +81,7 @@ def _encode(
             return DateColumn(**known, date_order=dates[cells][1]), numbers
         return NumberColumn(**known), numbers
 
-    shares = cores.split(lambda part: list(map(fit, filled[part])), len(filled), 10 * table.rows)
+    shares = cores.split(lambda part: list(map(fit, filled[part])), len(filled), 3 * table.rows)
     fitted = [column for share in shares for column in share]
     columns = [column for column, _ in fitted]
     parts: list[Points] = [assemble(columns, [v for _, v in fitted], limits)] if filled else []
