@@ -173,6 +173,13 @@ def test_large_classes_narrow_points_and_uneven_columns(dataset, settings):
     assert_optimal(dataset, **settings)
 
 
+def test_descent_screens_two_dense_wide_classes_for_cvxopt():
+    model = assert_optimal(blobs([600, 500], features=330, apart=0.05), C=0.01)
+    assert model.training.solver == "cvxopt"
+    assert "coordinate_descent" in step_names(model)
+    assert "newton" not in step_names(model)
+
+
 @pytest.mark.parametrize("name", ["dense", "sparse"])
 def test_what_a_screen_leaves_goes_to_the_two_class_solver(name, monkeypatch):
     monkeypatch.setattr("separatrix.solvers.wide._MOST_ROUNDS", 1)

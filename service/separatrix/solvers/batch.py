@@ -12,7 +12,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from separatrix.core.kernels import Kernel
-from separatrix.core.points import Points, SparsePoints
+from separatrix.core.points import Points, SparsePoints, dense
 from separatrix.core.progress import Checkpoint, Parts, stage
 from separatrix.core.scheme import OneVsOne, Scheme
 from separatrix.core.spec import PerceptronSpec
@@ -30,11 +30,13 @@ from separatrix.solvers.wide_points import WidePoints
 _WORTH_A_THREAD = 600
 """A smaller problem spends its time in Python, where threads only get in each other's way."""
 _SCREENED_SHARE = 0.9
-_MANY_CLASSES = 16
-_WIDE_FOR_MANY_CLASSES = 24
+_MANY_CLASSES, _MANY_ROWS = 16, 1000
+# Up to these numbers of features, Newton's method in the primal is the better screen.
 _WIDE = 100
-_WIDE_FOR_TWO_CLASSES = 1000
-"""Up to these numbers of features, Newton's method in the primal is the better screen."""
+_WIDE_FOR_MANY_CLASSES = 24
+_WIDE_FOR_TWO_CLASSES = 320
+_WIDE_AND_SPARSE = 1000
+_STIFF = 15
 
 
 class InseparableProblem(Inseparable):
@@ -138,14 +140,14 @@ class Batch:
         signs = [self._scheme.signs(codes, index) for index in group]
         starts = [entries.alphas(index, rows) for index in group]
         shares = [stage(checkpoint, 0, _SCREENED_SHARE) for checkpoint in checkpoints]
-        if self._is_wide:
+        if self._is_wide and not (self._needs_cvxopt and self._is_stiff(costs)):
             points = self._points_of(rows)
             wide = self._wide_points or WidePoints(points)
             problems = [Problem(points, own, costs) for own in signs]
             for at, each in enumerate(screen_wide(wide, problems, starts, self._tolerance, shares)):
                 starts[at] = each.alphas
                 answers.steps.extend(each.steps)
-                if each.answer:
+                if each.answer and not self._needs_cvxopt:
                     answers.record(group[at], rows, signs[at], each.answer)
         elif self._large_pairs and self._is_large_pair(group[0]):
             classes = self._scheme.classes_of(group[0])
@@ -171,7 +173,7 @@ class Batch:
                         checkpoints[at],
                         start=self._warm_starts.get(index, start),
                         tolerance=self._tolerance,
-                        one_of_many=self._scheme.n_problems > 1 or self._is_wide,
+                        one_of_many=not self._needs_cvxopt,
                     )
             except Inseparable as proof:
                 raise InseparableProblem(rows[proof.rows], index) from None
@@ -193,6 +195,11 @@ class Batch:
         """Whether `pairs` passed it over."""
         sizes = (len(self._members[code]) for code in self._scheme.classes_of(index))
         return max(sizes) > SMALL_CLASS
+
+    def _is_stiff(self, costs: Vector) -> bool:
+        """Whether C·‖x‖² is so large that Newton's method would likely beat descent."""
+        sample = dense(self._points[:: len(costs) // 64])
+        return not costs.mean() * sample.var(axis=0).sum() < _STIFF
 
     def _points_of(self, rows: Indices) -> Points:
         return self._points if len(rows) == len(self._codes) else self._points[rows]
@@ -219,16 +226,23 @@ class Batch:
 
     @cached_property
     def _is_wide(self) -> bool:
-        """Whether the problems go to `wide` first. Two classes are cvxopt's unless sparse."""
+        """Whether the problems go to `wide` first."""
         rows, features = len(self._points), int(self._points.shape[1])
         if self._kernel:
             return False
         if self._scheme.n_problems > 1 or self._tolerance:
             faces_many = self._shares_rows and self._scheme.n_problems >= _MANY_CLASSES
             return features > (_WIDE_FOR_MANY_CLASSES if faces_many else _WIDE)
-        is_sparse = isinstance(self._points, SparsePoints)
-        return is_sparse and features > _WIDE_FOR_TWO_CLASSES and rows > MOST_ROWS_SOLVED_WHOLE
+        if isinstance(self._points, SparsePoints):
+            return features > _WIDE_AND_SPARSE and rows > MOST_ROWS_SOLVED_WHOLE
+        return features > _WIDE_FOR_TWO_CLASSES and rows > _MANY_ROWS
+
+    @property
+    def _needs_cvxopt(self) -> bool:
+        """Whether this is a two-class fit that isn't finished until cvxopt has had its turn."""
+        is_wide_and_sparse = self._is_wide and isinstance(self._points, SparsePoints)
+        return self._scheme.n_problems == 1 and not (self._tolerance or is_wide_and_sparse)
 
     @property
     def _group_size(self) -> int:
-        return group_size(self._points) if self._wide_points else 1
+        return group_size(self._points) if self._scheme.n_problems > 1 and self._wide_points else 1

@@ -75,6 +75,10 @@ class _Primal:
             self._expect_undecided(0)
             return None
         found = self._screen_by_smo(start) if len(self._all) <= _MOST_ROWS_FOR_SMO else None
+        if start and self._goal.needs_cvxopt and not found:  # only descent gives such a fit a start
+            weights = self._points.combine(self._all, self._problem.signs * start.alphas)[:-1]
+            answer = self._certify("coordinate_descent", start.alphas, weights, weights)
+            found = self._adopt(answer, _SMO_TOLERANCE) if answer.gap <= CONVERGED_GAP else None
         if isinstance(found, Certified):
             return found
         self._screen_by_newton(found or (self._guess_from(start) if start else None))
@@ -137,8 +141,13 @@ class _Primal:
         if steps == limit or not answer.gap < _SMO_WORST_GAP:
             is_near = answer.violation < _WIDEST_GUESS
             return Guess(plane, max(answer.violation, _NARROWEST_GUESS)) if is_near else None
-        surplus = signs * answer.scores - 1
-        self._estimate = Estimate(answer.alphas, surplus, plane)
+        return self._adopt(answer, tolerance)
+
+    def _adopt(self, answer: Certified, tolerance: float) -> Certified:
+        """Take a dual screen's answer, which is within that KKT violation, as the estimate."""
+        assert answer.weights is not None
+        surplus = self._problem.signs * answer.scores - 1
+        self._estimate = Estimate(answer.alphas, surplus, np.append(answer.weights, answer.bias))
         self._expect_undecided(np.count_nonzero(np.abs(surplus) < 10 * tolerance))
         return answer
 

@@ -66,7 +66,7 @@ def screen_wide(
 def _visits_worth_making(points: Points) -> float:
     """Until descent has taken about half as long as Newton's method in the primal would."""
     (rows, features), entries = points.shape, n_entries(points) / len(points)
-    newton_nanoseconds = 3e6 + rows * (200 + 0.3 * entries**2) + features**3
+    newton_nanoseconds = 3e6 + rows * (200 + entries**2 / 6) + features**3
     return float(newton_nanoseconds / 2 / (12 + entries / 4))
 
 
