@@ -252,6 +252,17 @@ def test_progress_is_even_and_a_fit_can_be_stopped_anywhere(settings, monkeypatc
         train(dataset, spec, stop_half_way)
 
 
+@pytest.mark.parametrize("settings", [REST, RBF, POLY])
+@pytest.mark.parametrize("sizes", [[7, 7], [120, 2, 7, 120], [1, 2, 1, 2]])
+@pytest.mark.parametrize("cost", [1e-6, 1e5])
+def test_accuracy_is_that_of_predict_where_round_off_decides(sizes, settings, cost):
+    for change in (lambda points: 0 * points, lambda points: 1e-8 * points):
+        dataset = with_points(words(sizes), change)
+        model = fitted(dataset, C=cost, scaling="none", **settings)
+        right = model.predict(dataset.points).codes == dataset.codes
+        assert model.training.accuracy == right.mean()
+
+
 def test_a_thousand_classes():
     dataset = blobs([2] * 1000, features=4, apart=30)
     model = fitted(dataset, C=1.0, **RBF)

@@ -17,7 +17,8 @@ BIAS, OBJECTIVE, GAP, SQUARED_NORM = range(4)
 """The columns of `Answers.figures`."""
 MOST_VIOLATION = 2e-6
 """The gap hardly sees a row of tiny weight, so each row's own margin must be right too."""
-_CLEAR_LEAD = 1e-6
+CLEAR_LEAD = 1e-6
+"""With less, round-off could make a prediction differ from what the solver's scores say."""
 
 
 class Entries(NamedTuple):
@@ -112,8 +113,8 @@ class Answers:
         """Of those others: whether coordinate descent answered, or else SMO."""
         self.updates: dict[int, Updates] = {}
         self.steps: list[Step] = []
-        self.mistaken = np.zeros(n_rows, bool)
-        """Whether some pair has the row on its wrong side."""
+        self.doubted, self._is_lost = np.zeros((2, n_rows), bool)
+        """Whether some pair fails to have the row clearly on its own side; or clearly hasn't."""
         self._sides = np.full((2, n_rows), -np.inf) if isinstance(scheme, OneVsRest) else None
         """Against the rest: each row's score for its own class, and its best for any other."""
         self._parts, self._lock = [(np.arange(n_problems), start)], threading.Lock()
@@ -128,7 +129,10 @@ class Answers:
         """Mark a problem as solved, and keep its support vectors. The rows rise."""
         self.solved[problem] = True
         if self._sides is None:
-            self.mistaken[rows[(scores > 0) != (signs > 0)]] = True
+            margins = signs * scores
+            self.doubted[rows[margins < CLEAR_LEAD]] = self._is_lost[
+                rows[margins < -CLEAR_LEAD]
+            ] = True
         else:
             with self._lock:
                 _raise_sides(self._sides, signs, scores)
@@ -155,11 +159,11 @@ class Answers:
 
     def verdicts(self) -> tuple[Mask, Mask]:
         """The rows that the model surely gets wrong, and those that only predicting can settle."""
-        nothing = np.zeros_like(self.mistaken)
         if self._sides is None:
-            return (self.mistaken, nothing) if len(self.solved) == 1 else (nothing, self.mistaken)
+            is_wrong = self._is_lost & (len(self.solved) == 1)
+            return is_wrong, self.doubted & ~is_wrong
         own, other = self._sides
-        is_clear = np.abs(own - other) > _CLEAR_LEAD * (1 + np.abs(own))
+        is_clear = np.abs(own - other) > CLEAR_LEAD * (1 + np.abs(own))
         return is_clear & (own < other), ~is_clear
 
     def entries(self) -> Entries:

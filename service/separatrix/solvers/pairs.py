@@ -27,6 +27,7 @@ from separatrix.native.compiled import compiled, inlined
 from separatrix.native.threads import cores
 from separatrix.solvers.answers import (
     BIAS,
+    CLEAR_LEAD,
     Answers,
     Entries,
 )
@@ -103,7 +104,7 @@ class PairScreen:
             arrays, rows, counts = _solve_pairs(
                 block, self._classes, *pairs, *corner, costs,
                 start.starts, start.rows, start.coefficients, tolerance or 0.0,
-                answers.figures, answers.solved, answers.mistaken,
+                answers.figures, answers.solved, answers.doubted,
             )  # fmt: skip
             answers.add(problems, Entries(*arrays))
             if self._flat:
@@ -211,7 +212,7 @@ def _solve_pairs(
     tolerance: float,
     figures: MatrixOut,
     solved: MaskOut,
-    mistaken: MaskOut,
+    doubted: MaskOut,
 ) -> tuple[tuple[Indices, Indices, Vector, Vector], int, Indices]:
     """Solve pairs whose first class is among the block's rows, and second among its columns.
 
@@ -260,8 +261,8 @@ def _solve_pairs(
             used[filled], coefficients[filled] = rows[place], beta[place]
             used_scores[filled] = score = sums[place] + figures[problem, BIAS]
             filled += beta[place] != 0
-            if solved[problem] and (score > 0) != (signs[place] > 0):
-                mistaken[rows[place]] = True
+            if solved[problem] and signs[place] * score < CLEAR_LEAD:
+                doubted[rows[place]] = True
         ends[at + 1] = filled
     entries = ends, used[:filled].copy(), coefficients[:filled].copy(), used_scores[:filled].copy()
     return entries, room, totals

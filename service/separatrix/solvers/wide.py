@@ -133,7 +133,7 @@ class _Rounds:
             return True
         sums[self._rows] += self._points.unshared[self._rows] * self._beta
         bias = self._points.add_heavy(self._multipliers, sums)
-        gives_up = self._is_stuck or self._rounds >= _MOST_ROUNDS
+        gives_up = self._is_stuck or self._rounds >= _MOST_ROUNDS or not self._beta.any()
         if self._is_last or gives_up:
             self._certify(sums)
             if self.screened.answer or gives_up:
