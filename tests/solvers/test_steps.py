@@ -9,6 +9,7 @@ from cvxopt import solvers
 from separatrix.core.kernels import Kernel
 from separatrix.core.points import SparsePoints, sparse
 from separatrix.core.progress import unwatched
+from separatrix.solvers import primal
 from separatrix.solvers.problem import Problem, WarmStart
 from separatrix.solvers.svm import solve_svm
 from tests.samples import clouds, fitted, labelled
@@ -60,6 +61,16 @@ def test_more_rows_give_cvxopt_the_undecided_ones(settings, rows):
     assert training.solver == "cvxopt"
     assert training.steps[0].name in SCREENS
     assert steps["cvxopt"].rows < steps["certificate"].rows == rows
+
+
+def test_newton_goes_on_from_where_smo_stopped(monkeypatch):
+    dataset = clouds(200, features=10, apart=0.5)
+    after_smo = fitted(dataset).training
+    monkeypatch.setattr(primal, "_MOST_ROWS_FOR_SMO", 0)
+    alone = fitted(dataset).training
+    assert "smo" in steps_of(after_smo)
+    assert steps_of(after_smo)["newton"].iterations < steps_of(alone)["newton"].iterations
+    assert after_smo.objective == pytest.approx(alone.objective, rel=1e-9)
 
 
 def test_the_iterations_are_cvxopts_own(monkeypatch):
