@@ -116,7 +116,7 @@ class SmoothedHinge:
             )
             hessian = weighted_gram(points, inside, curvatures, self.trace)
             # An empty zone leaves b loose.
-            hessian[-1, -1] = stiffness = hessian[-1, -1] or costs.max()
+            hessian[-1, -1] = stiffness = hessian[-1, -1] or costs.max(initial=0) or 1.0
             try:
                 step = factorise(hessian, hessian_of_norm)(downhill)
             except ArithmeticError:
