@@ -12,7 +12,7 @@ from separatrix.core.dataset import Dataset
 from separatrix.core.points import dense, sparse
 from separatrix.core.progress import unwatched
 from separatrix.core.spec import SvmSpec
-from separatrix.errors import NotSeparable
+from separatrix.errors import IllConditioned, NotSeparable
 from separatrix.native.threads import cores
 from separatrix.training.train import train, train_path
 from tests.samples import fitted
@@ -261,6 +261,12 @@ def test_accuracy_is_that_of_predict_where_round_off_decides(sizes, settings, co
         model = fitted(dataset, C=cost, scaling="none", **settings)
         right = model.predict(dataset.points).codes == dataset.codes
         assert model.training.accuracy == right.mean()
+
+
+def test_a_pair_that_overflows_is_refused_clearly():
+    dataset = with_points(blobs([2, 340, 2, 340, 7], 110, apart=0, seed=756), lambda p: 1e150 * p)
+    with pytest.raises(IllConditioned):
+        fitted(dataset, C=1e5, scaling="none")
 
 
 def test_a_thousand_classes():
