@@ -22,6 +22,7 @@ NAMES = (
     "serving",
     "aliases",
     "preview",
+    "views",
     "routes",
     "responsiveness",
 )

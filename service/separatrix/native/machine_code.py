@@ -159,4 +159,4 @@ def _folders(source: str, *, create: bool = False) -> Iterator[Path]:
 
 @cache
 def _announce_compiling() -> None:
-    logs.write("info", "Compiling the solvers. A first start takes about half a minute.")
+    logs.write("info", "Compiling the solvers. A first start takes about a minute.")
