@@ -57,7 +57,8 @@ _EACH_KERNEL = [
     {"kernel": "linear"},
     *({"kernel": name, "gamma": "scale"} for name in ("rbf", "poly")),
 ]
-_PERCEPTRON = {"algorithm": "perceptron", "max_epochs": 1000}
+# Unshuffled, a sorted file collapses the fit. With the weights left open it would be fitted again.
+_PERCEPTRON = {"algorithm": "perceptron", "max_epochs": 1000, "class_weight": "none"}
 TABLES = {
     "rbf": Table(["LIBSVM", "oneDAL"], _RBF),
     "poly": Table(

@@ -1,6 +1,5 @@
 """Why a row got its label: the score that decided it, split into parts that add up to it."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from heapq import nlargest
 from itertools import pairwise
@@ -12,7 +11,7 @@ from typing_extensions import TypedDict
 from separatrix.core.columns import FilledColumn
 from separatrix.core.dataset import Label, features_between
 from separatrix.core.decision import KernelDecision, LinearDecision
-from separatrix.core.model import Model
+from separatrix.core.model import Model, best_first
 from separatrix.core.points import Points, SparsePoints, dense, sparse
 from separatrix.core.scheme import OneVsOne
 from separatrix.native.arrays import Indices, Matrix, Vector
@@ -64,17 +63,21 @@ def explain(model: Model, points: Points, count: int) -> list[Explanation]:
         parts = features.parts(points, problems, signs, count)
     else:
         bases = decision.biases
-        parts = list(_row_parts(model, decision, points, problems, signs, count))
+        parts = _row_parts(model, decision, points, problems, signs, count)
     return [
-        Explanation(
-            classes=[model.classes[code] for code in codes],
-            score=score,
-            base=base,
-            rest=score - base - sum(part["contribution"] for part in own),
-            parts=own,
-        )
-        for codes, score, base, own in zip(
-            named.tolist(), scores.tolist(), (signs * bases[problems]).tolist(), parts, strict=True
+        {
+            "classes": classes,
+            "score": score,
+            "base": base,
+            "rest": score - base - sum([part["contribution"] for part in own]),
+            "parts": own,
+        }
+        for classes, score, base, own in zip(
+            np.array(model.classes, object)[named].tolist(),
+            scores.tolist(),
+            (signs * bases[problems]).tolist(),
+            parts,
+            strict=True,
         )
     ]
 
@@ -101,33 +104,39 @@ def _row_parts(
     problems: Indices,
     signs: Vector,
     count: int,
-) -> Iterator[list[RowPart]]:
+) -> list[list[RowPart]]:
     support, ids = decision.support, model.cells and model.cells.ids
     columns = np.argsort(np.argsort(support.codes, kind="stable"))  # each vector's, in the basis
-    values = decision.by_class[0].values(decision.scaling.apply(points), np.arange(len(points)))
-    for row, (problem, sign) in enumerate(zip(problems.tolist(), signs.tolist(), strict=True)):
-        entries = support.entries(problem)
+    values = decision.basis.values(decision.scaling.apply(points), np.arange(len(points)))
+    indices, labels = (
+        support.rows.tolist(),
+        [model.classes[code] for code in support.codes.tolist()],
+    )
+    parts: list[list[RowPart]] = [[] for _ in range(len(points))]
+    for problem in np.unique(problems).tolist():
+        rows, entries = np.flatnonzero(problems == problem), support.entries(problem)
         vectors = support.vectors[entries]
-        terms = sign * support.coefficients[entries] * values[row, columns[vectors]]
-        largest = _largest(terms[None], count)[0]
-        yield [
-            RowPart(
-                index=int(support.rows[vector]),
-                id=ids[vector] if ids else None,
-                label=model.classes[support.codes[vector]],
-                contribution=term,
-            )
-            for vector, term in zip(vectors[largest].tolist(), terms[largest].tolist(), strict=True)
-        ]
+        terms = values[rows].take(columns[vectors], axis=1) * support.coefficients[entries]
+        chosen = _largest(terms, count)
+        largest = np.take_along_axis(terms, chosen, 1) * signs[rows, None]
+        for row, own, sizes in zip(
+            rows.tolist(), vectors[chosen].tolist(), largest.tolist(), strict=True
+        ):
+            parts[row] = [
+                {
+                    "index": indices[at],
+                    "id": ids[at] if ids else None,
+                    "label": labels[at],
+                    "contribution": size,
+                }
+                for at, size in zip(own, sizes, strict=True)
+            ]
+    return parts
 
 
 def _largest(terms: Matrix, count: int) -> Indices:
     """The columns of each row's largest magnitudes, largest first."""
-    sizes = -np.abs(terms)
-    if terms.shape[1] <= 4 * count:
-        return np.argsort(sizes, axis=1, kind="stable")[:, :count]
-    best = np.argpartition(sizes, count, axis=1)[:, :count]
-    return np.take_along_axis(best, np.take_along_axis(sizes, best, 1).argsort(axis=1), 1)
+    return best_first(np.abs(terms, order="C"), min(count, terms.shape[1]))
 
 
 class _Features:
@@ -183,7 +192,7 @@ class _Features:
             names, values = self._names(chosen), np.take_along_axis(points, chosen, 1).tolist()
         return [
             [
-                FeaturePart(name=names[at], value=value, contribution=term)
+                {"name": names[at], "value": value, "contribution": term}
                 for at, value, term in zip(*row, strict=True)
             ]
             for row in zip(

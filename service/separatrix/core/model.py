@@ -208,7 +208,7 @@ class Model:
         merits = scores
         if isinstance(self.calibration, Calibration) and probabilities is not None:
             merits = probabilities * self.calibration.class_weights
-        ranked = _best_first(merits, min(top_k, len(self.classes)))
+        ranked = best_first(merits, min(top_k, len(self.classes)))
         if probabilities is not None:
             probabilities = np.take_along_axis(probabilities, ranked, axis=1)
         scores = np.take_along_axis(scores, ranked, axis=1)
@@ -248,7 +248,7 @@ def _sides(scores: Vector, threshold: float, length: float) -> tuple[Indices, Ve
 
 
 @compiled
-def _best_first(scores: Matrix, count: int) -> Indices:
+def best_first(scores: Matrix, count: int) -> Indices:
     """The columns of each row's `count` largest scores. Of equal scores, the first leads."""
     ranked = np.empty((len(scores), count), np.int64)
     for row in range(len(scores)):
