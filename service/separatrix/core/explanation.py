@@ -1,9 +1,9 @@
 """Why a row got its label: the score that decided it, split into parts that add up to it."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from heapq import nlargest
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -56,7 +56,7 @@ def explain(model: Model, points: Points, count: int) -> list[Explanation]:
     problem_scores = decision.scores(points)
     named, problems, signs = _deciding_problems(model, problem_scores)
     scores = signs * problem_scores[np.arange(len(points)), problems]
-    parts: list[Any]
+    parts: Sequence[list[FeaturePart] | list[RowPart]]
     if isinstance(decision, LinearDecision):
         features = _Features(model, decision)
         bases = decision.scores(features.typical[None])[0]
@@ -64,22 +64,16 @@ def explain(model: Model, points: Points, count: int) -> list[Explanation]:
     else:
         bases = decision.biases
         parts = _row_parts(model, decision, points, problems, signs, count)
-    return [
-        {
-            "classes": classes,
-            "score": score,
-            "base": base,
-            "rest": score - base - sum([part["contribution"] for part in own]),
-            "parts": own,
-        }
-        for classes, score, base, own in zip(
-            np.array(model.classes, object)[named].tolist(),
-            scores.tolist(),
-            (signs * bases[problems]).tolist(),
-            parts,
-            strict=True,
+    labels: list[list[Label]] = np.array(model.classes, object)[named].tolist()
+    each_base: list[float] = (signs * bases[problems]).tolist()
+    explanations: list[Explanation] = []
+    for row, (score, base) in enumerate(zip(scores.tolist(), each_base, strict=True)):
+        own, classes = parts[row], labels[row]
+        rest = score - base - sum([part["contribution"] for part in own])
+        explanations.append(
+            {"classes": classes, "score": score, "base": base, "rest": rest, "parts": own}
         )
-    ]
+    return explanations
 
 
 def _deciding_problems(model: Model, problem_scores: Matrix) -> tuple[Indices, Indices, Vector]:

@@ -186,6 +186,8 @@ def _run_epochs(
             _shuffle(order, seeds[epoch])
         if len(ones):
             made = _epoch(points, ones, steps, order, plane, lasting[epoch], visits[total:])
+        elif len(points.starts):  # the same call twice, so that each is compiled for its own kind
+            made = _epoch(points, None, steps, order, plane, lasting[epoch], visits[total:])
         else:
             made = _epoch(points, None, steps, order, plane, lasting[epoch], visits[total:])
         if not made:
