@@ -16,7 +16,7 @@ from separatrix.core.flat import add
 from separatrix.native.arrays import Matrix, MatrixOut, Vector, VectorOut
 from separatrix.native.compiled import compiled, inlined
 from separatrix.solvers.block_qp import factorise, substitute
-from separatrix.solvers.working_set import WorkingSet, heavy_excess, light_shortfall
+from separatrix.solvers.working_set import WorkingSet, heavy_imbalances, light_shortfall
 
 _FULL_PASS = 8
 """Rows that lie well behind their bound are looked at only once in so many steps."""
@@ -141,7 +141,7 @@ def conjugate_steps(
     alphas, multipliers, stiffness = rows.alphas, rows.multipliers, rows.stiffness
     count, columns = len(alphas), len(tied)
     work, heading = np.empty(count), np.empty(len(rows.plane))
-    excess, shift, factor = np.empty(columns), np.empty(columns), np.empty_like(metric)
+    imbalances, shift, factor = np.empty(columns), np.empty(columns), np.empty_like(metric)
     size, violation, least, visits, is_met = 0.0, np.inf, np.inf, 0, False
     for row in range(count):
         size += moving[row] * earlier[row] ** 2
@@ -158,11 +158,11 @@ def conjugate_steps(
         if not n_moving:
             return False, violation, step, visits
         for column in range(columns):
-            excess[column] = multipliers[column] - tied[column]
+            imbalances[column] = multipliers[column] - tied[column]
             for other in range(columns):
                 factor[column, other] = metric[column, other]
         factorise(factor)
-        heavy_excess(rows, work, excess, shift)
+        heavy_imbalances(rows, work, imbalances, shift)
         substitute(factor, shift)
         _by_row(rows.heavy, shift, work)
         last, was_met = size, is_met
@@ -177,11 +177,11 @@ def conjugate_steps(
             gap, total = gap + room * abs(shortfall), total + alphas[row]
         for column in range(columns):
             multipliers[column] += shift[column]
-            pull = multipliers[column] - tied[column] if column else 0.0
-            size += stiffness[column] * pull**2
-            gap += stiffness[column] * pull**2
-            overlap += stiffness[column] * pull * tied_earlier[column]
-            tied_earlier[column] = pull
+            gradient = multipliers[column] - tied[column] if column else 0.0
+            size += stiffness[column] * gradient**2
+            gap += stiffness[column] * gradient**2
+            overlap += stiffness[column] * gradient * tied_earlier[column]
+            tied_earlier[column] = gradient
         is_close = gap <= gap_goal * total / 2  # the objective is at least Σα/2
         is_met = violation <= goal and (is_close or violation < EXACT_MARGIN)
         least = min(least, violation)
@@ -191,13 +191,13 @@ def conjugate_steps(
         # 2. Mend the ties, if they need it.
         for column in range(columns if is_met else 0):  # so that u is as good as t
             tied[column] = multipliers[column]
-        heavy_excess(rows, alphas, tied, excess)
+        heavy_imbalances(rows, alphas, tied, imbalances)
         untied = 0.0
         for column in range(columns):
-            shift[column] = excess[column]
+            shift[column] = imbalances[column]
         substitute(factor, shift)
         for column in range(columns):
-            untied += excess[column] * shift[column]
+            untied += imbalances[column] * shift[column]
         if is_met or untied > _MOST_UNTIED * size:
             _by_row(rows.heavy, shift, work)
             for row in range(count):
@@ -215,7 +215,7 @@ def conjugate_steps(
             direction[row] = moving[row] * shortfalls[row] + kept * direction[row]
         for column in range(columns):
             tied_direction[column] = tied_earlier[column] + kept * tied_direction[column]
-        heavy_excess(rows, direction, tied_direction, shift)
+        heavy_imbalances(rows, direction, tied_direction, shift)
         substitute(factor, shift)
         _by_row(rows.heavy, shift, work)
         for row in range(count):

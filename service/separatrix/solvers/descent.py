@@ -14,7 +14,7 @@ from separatrix.core.flat import add
 from separatrix.native.arrays import IndicesOut, Vector, VectorOut
 from separatrix.native.compiled import compiled
 from separatrix.solvers.conjugate import Path, conjugate_steps
-from separatrix.solvers.working_set import WorkingSet, heavy_excess, light_shortfall
+from separatrix.solvers.working_set import WorkingSet, heavy_imbalances, light_shortfall
 
 _ROUGH_CHURN, _CHURN = 0.01, 0.002
 """The share of the support vectors that may change their state in the last epoch."""
@@ -92,8 +92,8 @@ def _epochs(
         rows.multipliers,
         rows.penalties,
     )
-    excess, random, visits, is_decided = np.empty(len(heavy)), np.uint64(seed), 0, False
-    heavy_excess(rows, alphas, multipliers, excess)
+    imbalances, random, visits, is_decided = np.empty(len(heavy)), np.uint64(seed), 0, False
+    heavy_imbalances(rows, alphas, multipliers, imbalances)
     imbalance, haste = 0.0, 1.0
     while not is_decided and visits < most_visits:
         for at in range(active):
@@ -106,7 +106,7 @@ def _epochs(
             row = np.uint64(order[at])
             cost, alpha, shortfall = rows.costs[row], alphas[row], light_shortfall(rows, order[at])
             for column in range(len(heavy)):
-                seen = multipliers[column] + penalties[column] * excess[column]
+                seen = multipliers[column] + penalties[column] * imbalances[column]
                 shortfall -= heavy[column, row] * seen
             if (alpha == 0 and shortfall < -slack) or (alpha == cost and shortfall > slack):
                 continue
@@ -116,17 +116,17 @@ def _epochs(
                 changes += (alpha == 0) | (alpha == cost) | (moved == 0) | (moved == cost)
                 add(rows.points, order[at], rows.signs[row] * (moved - alpha), rows.plane)
                 for column in range(len(heavy)):
-                    excess[column] += heavy[column, row] * (moved - alpha)
+                    imbalances[column] += heavy[column, row] * (moved - alpha)
             order[at], order[kept] = order[kept], order[at]
             kept, support = kept + 1, support + (moved > 0)
         # Rows at their bounds can hold Σαy still while b has far to go.
-        imbalance, before, drift = excess[0], imbalance, 0.0
+        imbalance, before, drift = imbalances[0], imbalance, 0.0
         haste = 2 * haste if imbalance * before > 0.8 * before**2 else 1.0
         for column in range(len(heavy)):
-            move = penalties[column] * excess[column]
+            move = penalties[column] * imbalances[column]
             move = move if column else min(max(haste * move, -1.0), 1.0)
             multipliers[column] += move
-            excess[column] -= rows.stiffness[column] * move
+            imbalances[column] -= rows.stiffness[column] * move
             drift = max(drift, abs(move))
         is_still = changes <= churn * support
         is_decided, violation = is_still and not drift > violation + 1e-9, max(violation, drift)

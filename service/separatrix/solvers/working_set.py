@@ -72,13 +72,15 @@ def light_shortfall(rows: WorkingSet, row: int) -> float:
 
 
 @inlined
-def heavy_excess(rows: WorkingSet, alphas: Vector, multipliers: Vector, excess: VectorOut) -> None:
+def heavy_imbalances(
+    rows: WorkingSet, alphas: Vector, multipliers: Vector, imbalances: VectorOut
+) -> None:
     """Σαyh − su, for each heavy column."""
-    for column in range(len(excess)):
+    for column in range(len(imbalances)):
         total = -rows.stiffness[column] * multipliers[column]
         for row in range(len(alphas)):
             total += rows.heavy[column, row] * alphas[row]
-        excess[column] = total
+        imbalances[column] = total
 
 
 @compiled
