@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 
 import numpy as np
 import pytest
+from sqlalchemy import event
 
 from separatrix.errors import CannotStart
 from separatrix.storage.database import Database
@@ -94,10 +95,11 @@ def test_no_checkpoint_overlaps_a_commit_even_of_another_database_object(tmp_pat
     first.check()
     second.check()
     checkpointed = threading.Event()
-    with second.read() as one, second.read() as other:
-        for connection in (one, other):
-            trace = connection.connection.driver_connection.set_trace_callback
-            trace(lambda sql: "wal_checkpoint" in sql and checkpointed.set())
+
+    @event.listens_for(second._backend.engine, "checkout")
+    def watch(connection, *_):
+        connection.set_trace_callback(lambda sql: "wal_checkpoint" in sql and checkpointed.set())
+
     with first.write() as connection:
         connection.execute(probes.insert(), {"content": b"x"})
         checkpointed.clear()

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import NullPool, create_engine, func, select
+from sqlalchemy import NullPool, create_engine, event, func, select
 
 from separatrix.errors import CannotStart, ModelInUse, NoHistory, StorageFull
 from separatrix.readers.reading import Body
@@ -141,16 +141,18 @@ def test_the_cache_stays_within_its_bytes(database):
 def test_a_full_sqlite_file_fails_the_check_until_there_is_room(tmp_path):
     database = Database(f"sqlite:///{tmp_path}/models.db")
 
-    def allow_pages(pages):
-        with database.read() as connection:
-            connection.exec_driver_sql(f"PRAGMA max_page_count = {pages}")
+    database.check()
+    pages = 1
 
-    allow_pages(1)
+    @event.listens_for(database._backend.engine, "checkout")
+    def allow_pages(connection, *_):  # each pooled connection has a limit of its own
+        connection.execute(f"PRAGMA max_page_count = {pages}")
+
     with pytest.raises(StorageFull):
         JobTable(database).enqueue(REQUEST, MINE)
     with pytest.raises(StorageFull):
         database.check()
-    allow_pages(100_000)
+    pages = 100_000
     database.check()
     assert count(database, tables.jobs) == count(database, tables.probes) == 0
     database.close()

@@ -111,6 +111,7 @@ class Exchange:
                 await self._unless_stalled(partial(self._send, piece), replies)
         except (UploadStalled, ShuttingDown):
             self._transport.abort()
+            work.release()  # at once, or others would be cut off for the same shortage
             await asyncio.sleep(0)  # uvicorn hears of it, and then drops what else is sent
 
     async def _unless_stalled(self, step: Callable[[], Awaitable[Value]], budget: Budget) -> Value:
