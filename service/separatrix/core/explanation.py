@@ -102,10 +102,8 @@ def _row_parts(
     support, ids = decision.support, model.cells and model.cells.ids
     columns = np.argsort(np.argsort(support.codes, kind="stable"))  # each vector's, in the basis
     values = decision.basis.values(decision.scaling.apply(points), np.arange(len(points)))
-    indices, labels = (
-        support.rows.tolist(),
-        [model.classes[code] for code in support.codes.tolist()],
-    )
+    indices = support.rows.tolist()
+    labels = [model.classes[code] for code in support.codes.tolist()]
     parts: list[list[RowPart]] = [[] for _ in range(len(points))]
     for problem in np.unique(problems).tolist():
         rows, entries = np.flatnonzero(problems == problem), support.entries(problem)
@@ -212,10 +210,8 @@ class _Features:
                 rows[own], features[own] - start, terms[own]
             )
             start += len(vocabulary)
-        names, ends = (
-            self._names(features[is_named]),
-            np.searchsorted(rows[is_named], range(len(points) + 1)),
-        )
+        names = self._names(features[is_named])
+        ends = np.searchsorted(rows[is_named], range(len(points) + 1))
         columns = (each[is_named].tolist() for each in (features, points.values, terms))
         parts = [
             FeaturePart(name=names[feature], value=value, contribution=term)

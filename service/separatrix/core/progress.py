@@ -1,13 +1,13 @@
-"""How a fit reports progress, and how it is stopped."""
+"""How a fit, a prediction or a drawing reports progress, and how it is stopped."""
 
 from collections.abc import Callable
 
 Checkpoint = Callable[[float], None]
-"""Called often, from any thread, with the share of the work done. It raises to stop the fit."""
+"""Called often, from any thread, with the share of the work done. It raises to stop the work."""
 
 
 def unwatched(_share: float) -> None:
-    """The checkpoint of a fit that nobody follows."""
+    """The checkpoint of work that nobody follows."""
 
 
 def stage(checkpoint: Checkpoint, start: float, end: float) -> Checkpoint:

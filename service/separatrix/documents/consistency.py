@@ -88,7 +88,7 @@ def _check_parts(document: ModelDocument) -> None:
 
 
 def _check_used_features(document: ModelDocument, lengths: dict[str, int]) -> int:
-    """Gives the number of features that the model takes."""
+    """Check `used_features`, and give the number of features that the model takes."""
     if not (used := document.used_features):
         return lengths["features"]
     place, expected = "used_features.indices", lengths["features"] - 1

@@ -41,7 +41,7 @@ def pack(model: Model) -> memoryview:
 
 
 def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
-    """A write takes as long as its bytes do, and many features are flags or counts."""
+    """The values in the narrowest exact type. Many features are only flags or counts."""
     if len(values) <= _FEW_VALUES or values.itemsize < 8:
         return values
     pieces = np.split(values, range(_FEW_VALUES, len(values), _VALUES_IN_CACHE))

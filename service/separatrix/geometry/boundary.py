@@ -116,10 +116,8 @@ def scene_boundary(scene: Scene, view: View, limits: Limits) -> Boundary:
             lines = exact_lines(decision, plane, window, home, levels)
     else:
         partitions = _trace(scene, window, levels, view.resolution)
-    used, is_listed = (
-        model.used_features,
-        plane.kind == "slice" and model.n_features <= _MOST_LISTED,
-    )
+    used = model.used_features
+    is_listed = plane.kind == "slice" and model.n_features <= _MOST_LISTED
     return Boundary(
         view=ViewReport(kind=plane.kind, axis_titles=axis_titles(scene), fidelity=scene.fidelity),
         window=window,

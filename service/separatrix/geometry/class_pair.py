@@ -39,10 +39,8 @@ def class_pair(model: Model, text: str) -> Model:
             )
     else:
         assert isinstance(decision, LinearDecision)
-        weights, intercepts = (
-            decision.weights[[first, second]],
-            decision.intercepts[[first, second]],
-        )
+        both = [first, second]
+        weights, intercepts = decision.weights[both], decision.intercepts[both]
         decision = LinearDecision(decision.origin, np.diff(weights, axis=0), np.diff(intercepts))
     if sketch := model.sketch:
         rows = np.flatnonzero(np.isin(sketch.codes, (first, second)))

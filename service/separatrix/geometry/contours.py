@@ -30,10 +30,8 @@ def level_partitions(
     labels = [(grid.values > score).view(np.int8) for score in levels.values()]
     edges = [_changing_edges(above) for above in labels]
     counts = [pair.shape[2] for pair in edges]
-    (starts, ends), heights = (
-        np.concatenate(edges, axis=2),
-        np.repeat(list(levels.values()), counts),
-    )
+    starts, ends = np.concatenate(edges, axis=2)
+    heights = np.repeat(list(levels.values()), counts)
     places = crossings(
         lambda points, active: surface.scores(points) - heights[active],
         grid.places(*starts),
@@ -56,7 +54,7 @@ def _above(surface: Surface, score: float, places: Matrix) -> Indices:
 
 
 def class_partition(grid: Grid, surface: Surface) -> Partition:
-    """`grid` holds classes."""
+    """The regions of three or more classes, from a `grid` that holds each node's class."""
     starts, ends = edges = _changing_edges(grid.values)
     classes, rivals = grid.values[*ends], grid.values[*starts]
     # The ends keep the grid's verdict, even where round-off would now give another.

@@ -41,7 +41,7 @@ def sample(surface: Surface, window: Window, resolution: int, landmarks: Matrix)
 
 
 def _missed(grid: Grid, landmarks: Matrix, values: Samples, resolution: int) -> Matrix:
-    """Lines cost time. Islands may have many, and landmarks that are only near a border a few."""
+    """The landmarks to add grid lines through: many for islands, and a few near borders."""
     columns = np.searchsorted(grid.xs, landmarks[:, 0]) - np.array([[0], [1], [0], [1]])
     rows = np.searchsorted(grid.ys, landmarks[:, 1]) - np.array([[0], [0], [1], [1]])
     corners = grid.values[rows, columns]

@@ -40,7 +40,7 @@ class Scene:
 
     @cached_property
     def places(self) -> Matrix:
-        """Of the model's sample."""
+        """Where each row of the model's sample lies on the plane."""
         sketch = self.model.sketch
         return self.plane.project(sketch.points) if sketch else np.empty((0, 2))
 
@@ -62,7 +62,7 @@ class Scene:
 
     @cached_property
     def misplaced_rows(self) -> Mask:
-        """Of the model's sample."""
+        """Which rows of the sample lie outside the region of their predicted class."""
         if self.plane.kind == "plane":
             return np.zeros(len(self.places), bool)
         return self.misplaced(self.places, self.predicted)

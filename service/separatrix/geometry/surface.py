@@ -82,14 +82,14 @@ class Surface:
         return self.sample(places.reshape(-1, 2)).reshape(len(ys), len(xs))
 
     def scores(self, places: Matrix) -> Vector:
-        """For two classes."""
+        """A two-class model's score at each place."""
         points = self._folded(places)
         return self._in_parts(
             lambda part: finite(self.decision.scores(points[part]))[:, 0], places, _VALUES_AT_ONCE
         )
 
     def classes(self, places: Matrix) -> Indices:
-        """For three or more classes."""
+        """The class at each place, for a model of three or more."""
         return self._in_parts(
             lambda part: winners(self._ballot, self._values(places[part])), places
         )

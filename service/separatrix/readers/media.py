@@ -90,7 +90,7 @@ def signature(content: Content) -> str | None:
 
 
 def is_packed(body: Body) -> bool:
-    """Such a body may be far more work than its size suggests."""
+    """Whether the body is compressed, and so may be far more work than its size suggests."""
     return signature(body.content) in ("gzip", "bzip2", "zip", "parquet")
 
 
@@ -120,7 +120,7 @@ def format_of(body: Body, has_delimiter: bool) -> Format:
 
 
 def _media_type_shown(content: Content) -> str | None:
-    """By its content, unless that is a delimited table's."""
+    """The media type that the content looks like; None for a delimited table."""
     opening = bytes(content[:_OPENING_BYTES]).removeprefix(b"\xef\xbb\xbf")
     for media_type, start in _OPENINGS.items():
         if start.match(opening):

@@ -13,7 +13,7 @@ _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode
 
 
 def refuse_one_line(body: Body) -> None:
-    """A file to train on has several rows."""
+    """Refuse a training file with no line end, which is what `curl -d` makes of one."""
     if len(body.content) and not _LINE_END.search(body.content):
         raise MalformedBody(
             "The file is all on one line. Put each row on a line of its own. With curl, send it "

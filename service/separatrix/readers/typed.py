@@ -1,6 +1,5 @@
 """Columns that came with types, as in Parquet and ARFF, to a `Table`."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -15,10 +14,7 @@ from separatrix.wording import quoted
 
 
 def typed_table(
-    form: Literal["parquet", "arff"],
-    columns: list[pl.Series],
-    limits: Limits,
-    place: Callable[[int], str] = "row {}".format,
+    form: Literal["parquet", "arff"], columns: list[pl.Series], limits: Limits
 ) -> Table:
     rows = len(columns[0])
     limits.reserve_dense(rows, len(columns) - 1)
@@ -27,7 +23,7 @@ def typed_table(
     check_unpacked(sum(map(_text_bytes, texts)), limits)
 
     def cells(part: slice) -> list[Cells]:
-        return [_cells(columns[at], at, place) for at in range(len(columns))[part]]
+        return [_cells(columns[at], at) for at in range(len(columns))[part]]
 
     parts = cores.split(cells, len(columns), 2 * rows)
     return Table(form, [column for part in parts for column in part], rows)
@@ -38,9 +34,9 @@ def _text_bytes(column: pl.Series) -> int:
     return int(lengths.cast(pl.UInt64).sum())
 
 
-def _cells(column: pl.Series, position: int, place: Callable[[int], str]) -> Cells:
+def _cells(column: pl.Series, position: int) -> Cells:
     dtype = column.dtype
-    cells = Cells(column.name.strip(), position, partial(_text, column), place)
+    cells = Cells(column.name.strip(), position, partial(_text, column), "row {}".format)
     if dtype.is_numeric() or dtype == pl.Duration:
         cells.json_types = frozenset({int if dtype.is_integer() else float})
         cells.take_parsed(_numbers(column).cast(pl.Float64).to_numpy())
