@@ -1,1 +1,1 @@
-"""Solvers for one two-class problem each."""
+"""Solvers for a model's two-class problems. `batch` chooses among them."""

@@ -72,7 +72,7 @@ class Batch:
             self._pairs = PairScreen(points, codes, scheme.n_classes, kernel, reused)
 
     def solve_svms(self, costs: Vector, checkpoint: Checkpoint) -> Answers:
-        """Raises `InseparableProblem` or `OutOfPrecision`, and then keeps its last start."""
+        """Solve all, or raise `InseparableProblem` or `OutOfPrecision` and keep the last start."""
         width = 0 if self._kernel else self._points.shape[1]
         answers = Answers(self._start, len(costs), width, self._scheme)
         if self._pairs and (share := _SCREENED_SHARE * self._pairs.share):
@@ -206,7 +206,7 @@ class Batch:
 
     @cached_property
     def _wide_points(self) -> WidePoints | None:
-        """Where every problem has all the rows."""
+        """The points as `wide` takes them, made once if every problem has all the rows."""
         return WidePoints(self._points) if self._is_wide and self._shares_rows else None
 
     @property

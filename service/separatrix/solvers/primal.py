@@ -37,7 +37,7 @@ _SAMPLE_ROWS = 64
 def solve_primal(
     problem: Problem, goal: Goal, start: WarmStart | None, trace: Trace, plane: Vector | None = None
 ) -> Certified | None:
-    """None if cvxopt fails, or a hard margin has no separating `plane` and none can be found."""
+    """Solve a linear SVM. None if cvxopt fails, or a hard margin finds no separating `plane`."""
     if problem.costs.max() * _column_sizes(problem).max() ** 2 > _HUGE_COST or problem.is_hard:
         plane = separation(problem.points, problem.signs, trace).plane if plane is None else plane
         if plane is not None:
@@ -76,7 +76,7 @@ class _Primal:
             return None
         found = self._screen_by_smo(start) if len(self._all) <= _MOST_ROWS_FOR_SMO else None
         if start and self._goal.needs_cvxopt and not found:  # only descent gives such a fit a start
-            weights = self._points.combine(self._all, self._problem.signs * start.alphas)[:-1]
+            weights = self._dual_weights(start.alphas)
             answer = self._certify("coordinate_descent", start.alphas, weights, weights)
             found = self._adopt(answer, _SMO_TOLERANCE) if answer.gap <= CONVERGED_GAP else None
         if isinstance(found, Certified):
@@ -152,7 +152,7 @@ class _Primal:
         return answer
 
     def _guess_from(self, start: WarmStart) -> Guess:
-        weights = self._points.combine(self._all, self._problem.signs * start.alphas)[:-1]
+        weights = self._dual_weights(start.alphas)
         bias = self._certify("newton", start.alphas, weights, weights).bias
         return Guess(np.append(weights, bias), _WIDEST_GUESS)
 
@@ -173,8 +173,11 @@ class _Primal:
 
     def _certify_estimate(self) -> Certified:
         alphas, _, plane = self._estimate
-        dual_plane = self._points.combine(self._all, self._problem.signs * alphas)
-        return self._certify("newton", alphas, dual_plane[:-1], plane[:-1])
+        return self._certify("newton", alphas, self._dual_weights(alphas), plane[:-1])
+
+    def _dual_weights(self, alphas: Vector) -> Vector:
+        """Σ αᵢyᵢxᵢ over all rows."""
+        return self._points.combine(self._all, self._problem.signs * alphas)[:-1]
 
     def _certify(
         self, solver: Solver, alphas: Vector, dual_weights: Vector, weights: Vector

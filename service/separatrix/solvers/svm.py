@@ -24,12 +24,10 @@ from separatrix.solvers.trace import Trace
 MOST_ROWS_SOLVED_WHOLE = 100
 """A two-class fit of up to this many rows goes to cvxopt with no screen."""
 
-# Numbers of features.
-_ALWAYS_PRIMAL = 100
-_USUALLY_PRIMAL = 1500
-_PRIMAL_AS_LAST_RESORT = 4000
+_ALWAYS_PRIMAL, _USUALLY_PRIMAL, _PRIMAL_AS_LAST_RESORT = 100, 1500, 4000
+"""Numbers of features."""
 _DUAL_AS_LAST_RESORT = 4000
-"""Rows."""
+"""A number of rows."""
 
 
 def solve_svm(
@@ -50,8 +48,8 @@ def solve_svm(
     needs_cvxopt = not (one_of_many or tolerance)
     goal = Goal(tolerance, needs_cvxopt, whole=needs_cvxopt and count <= MOST_ROWS_SOLVED_WHOLE)
     start = start and start.feasible_for(problem)
-    looks = goal.whole or not _is_narrow(problem, kernel) or often_repeats(problem)
-    duplicates = Duplicates.of(problem) if looks else None
+    may_repeat = goal.whole or not _is_narrow(problem, kernel) or often_repeats(problem)
+    duplicates = Duplicates.of(problem) if may_repeat else None
     if duplicates is None:
         answer = _solve(problem, kernel, goal, start, trace)
     elif goal.whole:

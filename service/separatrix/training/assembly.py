@@ -35,6 +35,8 @@ _SKETCH_ENTRIES = 200_000
 
 @dataclass(frozen=True, eq=False)
 class Assembly:
+    """Builds models from the answers for one prepared dataset."""
+
     dataset: Dataset
     prepared: Preparation
     rows: Indices
@@ -114,7 +116,7 @@ class Assembly:
         )
 
     def _accuracy(self, model: Model, answers: Answers, checkpoint: Checkpoint) -> float:
-        """The answers' own scores settle most rows, so only the others need predicting."""
+        """The training accuracy. Only rows that the answers' scores leave open are predicted."""
         codes = self.dataset.codes
         is_unsure = np.ones(len(codes), bool)
         is_wrong, is_unsure[self.rows] = answers.verdicts()
@@ -168,6 +170,7 @@ def _reports(answers: Answers) -> tuple[tuple[PairReport, ...], Outcome]:
 def _over(
     reports: list[PairReport], field: str, combine: Callable[[list[Any]], Any], *screened: float
 ) -> Any:
+    """Combine a field of the reports with the screens' figures. None if any report lacks it."""
     values = [*(getattr(report, field) for report in reports), *screened]
     return None if None in values or not values else combine(values)
 

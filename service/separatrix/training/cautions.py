@@ -20,6 +20,7 @@ _WHY_NOT_CONVERGED = {
 
 
 def cautions(model: Model, dataset: Dataset) -> Iterator[str]:
+    """The warnings about a model's convergence, history, scaling and labels."""
     training, history = model.training, model.history
     assert training
     assert model.spec
@@ -45,7 +46,7 @@ def cautions(model: Model, dataset: Dataset) -> Iterator[str]:
 
 
 def _stray_labels(dataset: Dataset) -> Iterator[str]:
-    """A typo, or a last line that was cut short, makes a class of one row among large ones."""
+    """Warn of a class of one row among large ones, as a typo or a cut-off last line makes."""
     if len(dataset.classes) < 3 or np.median(sizes := np.bincount(dataset.codes)) < _LARGE_CLASS:
         return
     for code in np.flatnonzero(sizes == 1):

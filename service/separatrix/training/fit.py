@@ -151,7 +151,7 @@ def _leaves_weights_open(dataset: Dataset, spec: Spec) -> bool:
 
 
 def _has_collapsed(model: Model, record: guessing.Record | None) -> bool:
-    """On its training rows or, for a search's winner, on held-out ones."""
+    """Whether it gives nearly all its training rows, or its held-out rows, one class."""
     return any(each.has_collapsed for each in (record, guessing.validated_record(model)) if each)
 
 

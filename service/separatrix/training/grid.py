@@ -72,7 +72,7 @@ def _paths(dataset: Dataset, prepared: Preparation, spec: SvmSpec, asked: Search
 
 
 def _default_costs(spec: SvmSpec, variances: Vector) -> Sequence[float]:
-    """Without a kernel, multiplying the points by s is the same as multiplying C by s²."""
+    """The values of C to try. Without a kernel, scaling the points by s is as scaling C by s²."""
     if spec.kernel != "linear":
         return _KERNEL_COSTS
     varying = variances[variances > NEGLIGIBLE]

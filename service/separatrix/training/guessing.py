@@ -41,9 +41,8 @@ class Record:
         shares, predicted = (
             np.bincount(each, weights, count).astype(float) for each in (truth, codes)
         )
-        recalls = np.bincount(truth, weights * (codes == truth), count) / np.where(
-            shares, shares, 1
-        )
+        right = np.bincount(truth, weights * (codes == truth), count)
+        recalls = right / np.where(shares, shares, 1)
         sizes = np.bincount(truth, minlength=count).astype(float)
         return cls(sizes, shares, recalls, predicted)
 

@@ -64,10 +64,8 @@ def refuse_if_too_large(dataset: Dataset, spec: Spec, limits: Limits) -> None:
 
 def is_left_uncentred(dataset: Dataset, spec: Spec) -> bool:
     """Whether a stated scaling only divides the columns, and that makes it another model."""
-    is_sparse, shifts = (
-        isinstance(dataset.points, SparsePoints),
-        spec.scaling in ("standard", "range"),
-    )
+    is_sparse = isinstance(dataset.points, SparsePoints)
+    shifts = spec.scaling in ("standard", "range")
     return is_sparse and shifts and not _shift_is_free(spec) and _is_too_large_to_centre(dataset)
 
 
@@ -90,6 +88,8 @@ def _is_table(dataset: Dataset) -> bool:
 
 
 class Preparation:
+    """The row weights, scaling, class scheme and kernel that settings give a dataset."""
+
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         self.weights = row_weights(dataset, spec)
         self.columns = ColumnStatistics(dataset.points, dataset.sample_weights)

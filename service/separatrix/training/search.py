@@ -95,7 +95,7 @@ def search_effort(dataset: Dataset, spec: SvmSpec) -> tuple[float, bool]:
 
 
 def _sample(dataset: Dataset, spec: SvmSpec) -> Dataset:
-    """Rare classes get more than their share of the rows, and weights that make up for it."""
+    """Sample the rows. Rare classes get more than their share, and weights that make up for it."""
     rows = weighted_rows(dataset)
     chosen, factors = stratified_sample(
         dataset.codes[rows], SAMPLE_ROWS, _SAMPLE_ROWS_OF_EACH_CLASS, spec.seed or 0
@@ -161,7 +161,7 @@ class _Contest:
         plane = max(planes, key=self._standing, default=None)
         if plane and not self._scoring.is_behind(plane.trials, self.leader().trials, HOPELESS):
             for entrant in set(self._running) - set(planes):
-                entrant.deficit = self._standing(plane)[-1] - self._standing(entrant)[-1]
+                self._drop(entrant, behind=plane)
 
     def fair_predictions(self, best: _Entrant) -> list[Predicted]:
         """For each fold, those of the candidate that the other folds would have chosen.
@@ -231,7 +231,7 @@ class _Contest:
                 never_reached.deficit = np.inf
 
     def _drop_the_hopeless(self, most: int) -> None:
-        """The best plane is kept while it has a chance, since it is the cheapest to train."""
+        """Keep at most so many, and the best plane while it has a chance: it is cheap to train."""
         ranked = sorted(self._running, key=self._standing, reverse=True)
         plane = next((each for each in ranked if each.spec.kernel == "linear"), None)
         for place, entrant in enumerate(ranked):
@@ -239,4 +239,7 @@ class _Contest:
             if is_crowded_out or self._scoring.is_behind(
                 entrant.trials, ranked[0].trials, HOPELESS
             ):
-                entrant.deficit = self._standing(ranked[0])[-1] - self._standing(entrant)[-1]
+                self._drop(entrant, behind=ranked[0])
+
+    def _drop(self, entrant: _Entrant, behind: _Entrant) -> None:
+        entrant.deficit = self._scoring.score(behind.trials) - self._scoring.score(entrant.trials)

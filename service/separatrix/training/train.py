@@ -78,11 +78,8 @@ class _Trainer:
         self.spec, self.rows = spec, np.flatnonzero(prepared.weights > 0)
         self.scheme, self.assembly = prepared.scheme, Assembly(dataset, prepared, self.rows)
         taken = slice(None) if len(self.rows) == len(dataset.codes) else self.rows
-        points, self.weights = (
-            prepared.scaling.apply(dataset.points[taken]),
-            prepared.weights[taken],
-        )
-        codes = dataset.codes[taken]
+        points, codes = prepared.scaling.apply(dataset.points[taken]), dataset.codes[taken]
+        self.weights = prepared.weights[taken]
         self.batch = Batch(points, codes, self.scheme, prepared.kernel, tolerance, reused)
 
     def solve(self, cost: float | None, checkpoint: Checkpoint, history_values: int = 0) -> Answers:

@@ -131,7 +131,7 @@ class Trials:
         return trials
 
     def _split(self, fold: int) -> tuple[Dataset, Points]:
-        """Pieces come fold by fold, so keeping the latest is enough."""
+        """A fold's training set and held-out points. Pieces come fold by fold, so one is kept."""
         latest = self._latest
         if latest is None or latest[0] != fold:
             kept, held_out = self.folds[fold].kept, self.folds[fold].held_out
@@ -142,14 +142,13 @@ class Trials:
         *earlier, last = path
         if last is None or not (trials := [trial for trial in earlier if trial]):
             return False
-        best = max(trials, key=lambda trial: self.scoring.score([trial]))
+        score = self.scoring.score
+        best = max(trials, key=lambda trial: score([trial]))
         if len(last.credits) < LARGE_FOLD:
             return self.scoring.is_behind([last], [best], HOPELESS)
         if self.scoring.is_behind([last], [best], HOPELESS / 2):
             return True
         # A cost that is too low gives every row one class, and so may the next.
         has_learnt = np.ptp(best.predicted.codes) > 0
-        is_stale = best is not trials[-1] and self.scoring.score([last]) <= self.scoring.score(
-            [best]
-        )
+        is_stale = best is not trials[-1] and score([last]) <= score([best])
         return bool(has_learnt and is_stale)
