@@ -50,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _variables(**settings: object) -> dict[str, str]:
-    """Settings reach uvicorn's worker processes through the environment."""
+    """The given settings as environment variables, which is how they reach uvicorn's workers."""
     given = {name: value for name, value in settings.items() if value is not None}
     return {f"SEPARATRIX_{name.upper()}": str(value) for name, value in given.items()}
 
@@ -114,7 +114,7 @@ def _clean_up_on_signals() -> None:
 
 
 def load_app() -> object:
-    """What imports make lives for good. Not searching it for garbage saves a quarter of a start."""
+    """Make a worker's application. Not searching imports for garbage saves a quarter of a start."""
     gc.disable()
     logs.configure(Settings().log_level)
     from separatrix.api.app import create_app

@@ -46,7 +46,7 @@ class JsonText:
         return b"".join(self.pieces()) if self._lists else self._frame
 
     def _simpler(self, value: BaseModel | NDArray[Any] | _LongList) -> object:
-        """orjson takes only contiguous arrays of numbers."""
+        """Convert what orjson can't write. Of arrays, it takes only contiguous ones of numbers."""
         if isinstance(value, _LongList):
             self._lists.append(value)
             self.unwritten_values += len(value.rows) * value.width

@@ -47,7 +47,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _default_linger(settings: dict[str, Any]) -> int:
-    """A server that others can reach may be behind a balancer, which is slow to hear of a stop."""
+    """Linger if others can reach the server: a load balancer is slow to hear of a stop."""
     is_alone = is_loopback(settings.get("host", "")) and "KUBERNETES_SERVICE_HOST" not in os.environ
     return 0 if is_alone else _LINGER_SECONDS
 

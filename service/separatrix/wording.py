@@ -16,7 +16,7 @@ _KINDS = {
 
 
 def quoted(value: object) -> str:
-    """Only a string gets quotes, so that 0 and '0' can be told apart."""
+    """A value, cut short. Only a string gets quotes, so that 0 and '0' can be told apart."""
     text = value if isinstance(value, str) else json.dumps(value)
     short = text if len(text) <= 40 else text[:39] + "…"
     return repr(short) if isinstance(value, str) else short

@@ -10,6 +10,7 @@ from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import iter_route_contexts
 from fastapi_offline import FastAPIOffline
+from pydantic.alias_generators import to_camel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -17,7 +18,7 @@ from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from separatrix.api import openapi
-from separatrix.api.http.gate import Gate
+from separatrix.api.http.gate import CLIENT_LEFT, Gate
 from separatrix.api.http.problems import internal_error, problem_response
 from separatrix.api.http.queries import refuse_repeats, wrong_parameter
 from separatrix.api.inference import routes as inference
@@ -79,7 +80,7 @@ def create_api() -> FastAPI:
         dependencies=[Depends(refuse_repeats)],
         redirect_slashes=False,
         lifespan=_lifespan,
-        generate_unique_id_function=lambda route: openapi.operation_id(route.name),
+        generate_unique_id_function=lambda route: to_camel(route.name),
         exception_handlers={
             404: _unknown_route,
             405: _unknown_method,
@@ -128,8 +129,8 @@ async def _invalid_request(request: Request, invalid: RequestValidationError) ->
 
 
 async def _client_left(_request: Request, _error: ClientDisconnect) -> Response:
-    """Nobody gets this reply, but the log and the metrics get its status."""
-    return Response(status_code=499)
+    """Give the log and the metrics a status. Nobody gets the reply."""
+    return Response(status_code=CLIENT_LEFT)
 
 
 async def _unknown_route(request: Request, _error: HTTPException) -> Response:

@@ -1,6 +1,5 @@
 """The OpenAPI document: FastAPI's, completed with each route's uploads, failures and keys."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -58,10 +57,6 @@ def render(api: FastAPI) -> bytes:
     return orjson.dumps(api.openapi(), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
-def operation_id(function_name: str) -> str:
-    return re.sub("_(.)", lambda letter: letter[1].upper(), function_name)
-
-
 def reply_header(name: str, description: str) -> Json:
     """A header of a reply, for a route's `responses`."""
     return {"headers": {name: {"description": description, "schema": {"type": "string"}}}}
@@ -77,7 +72,7 @@ def _schemas(kinds: Iterable[type]) -> Json:
 
 
 def _for_generators(schema: Json) -> Json:
-    """Client generators take a field with a `default` to be required, so it becomes `x-default`."""
+    """Rename `default` to `x-default`, or client generators take the field to be required."""
     for field in schema.get("properties", {}).values():
         field.pop("title", None)
         default = field.pop("default", None)

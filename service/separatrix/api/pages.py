@@ -44,7 +44,7 @@ def add_playground(api: FastAPI) -> None:
 
 
 def add_reference(api: FastAPI) -> None:
-    """Its addresses are relative, so that it works under any path prefix."""
+    """Serve Swagger UI at /docs, with relative addresses so that it works under any prefix."""
 
     @api.get("/docs", include_in_schema=False)
     async def reference() -> Response:

@@ -127,7 +127,7 @@ def _on_exit_signal(callback: Callable[[], object]) -> None:
 
 
 def _exit_with_supervisor() -> None:
-    """With --workers, a worker would otherwise outlive a killed supervisor and keep its port."""
+    """Stop this worker if its supervisor is killed, or it would live on and keep the port."""
     if supervisor := multiprocessing.parent_process():
 
         def watch() -> None:

@@ -129,7 +129,7 @@ def _once(key: str, task: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _fit(request: TrainingRequest, limits: Limits) -> bytes | SeparatrixError:
-    """A refusal is returned: raised, it would be logged by Dask, and it may quote the data."""
+    """Return a packed model or a refusal. Dask would log a raised one, and it may quote data."""
     checkpoint = _TaskCheckpoint(reports=True)
     try:
         dataset, spec = read_training(request.body, request.query, limits)

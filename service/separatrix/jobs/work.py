@@ -52,7 +52,10 @@ class CpuClock:
 
 
 class Work:
-    """Only the event loop calls this, apart from the methods that say otherwise."""
+    """Runs a request's or a job's steps, and holds its room in the budgets.
+
+    Only the event loop calls this, apart from the methods that say otherwise.
+    """
 
     def __init__(
         self,
@@ -182,7 +185,7 @@ class Work:
             self._claim(self.resources.turns, 1)
 
     def raise_if_stopped(self) -> None:
-        """For any thread."""
+        """Unwind the work if it has been stopped. For any thread."""
         if self._is_stopped:
             raise _Stopped
 

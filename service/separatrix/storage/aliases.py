@@ -128,7 +128,7 @@ class AliasTable:
             return _describe(connection, owner, name)
 
     def delete(self, owner: str, name: str) -> None:
-        """Its history and its tokens go with it."""
+        """Delete an alias, with its history and its tokens."""
         with self._database.write(erases=True) as connection:
             lock_aliases(connection, owner)
             alias = _existing(connection, owner, name)

@@ -102,7 +102,7 @@ class RowCache(Generic[Key, Value]):
         return value
 
     async def _confirm(self, key: Key, entry: _Entry[Value]) -> None:
-        """While the database is down or slow, a value in memory goes on answering."""
+        """Refresh an entry. While the database is down or slow, it goes on answering."""
         if entry.refresh is None:
             self._entries.move_to_end(key)
             entry.refresh = asyncio.create_task(self._refresh(key, entry))
@@ -168,5 +168,5 @@ class ModelCache:
 
 
 def _footprint(stored: StoredModel) -> int:
-    """A model also keeps its support vectors scaled, or its weights by feature."""
+    """Its bytes in the cache, with its scaled support vectors or its weights by feature."""
     return 2 * stored.size + _OBJECT_BYTES

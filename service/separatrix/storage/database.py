@@ -36,7 +36,7 @@ _DISK_FULL_SQLSTATE = "53100"
 
 
 class Database:
-    """Every method blocks, and may be called from any thread."""
+    """Transactions on SQLite or PostgreSQL. Every method blocks, and any thread may call it."""
 
     def __init__(self, setting: str | None, *, durable: bool = True) -> None:
         url = _url(setting)

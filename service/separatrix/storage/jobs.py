@@ -16,8 +16,7 @@ from separatrix import logs
 from separatrix.core.model import Model
 from separatrix.documents.packed import pack
 from separatrix.errors import InternalError, JobFinished, JobUnfinished, NotFound, SeparatrixError
-from separatrix.readers.media import Content
-from separatrix.readers.reading import Body
+from separatrix.readers.media import Body, Content
 from separatrix.storage.database import Database
 from separatrix.storage.models import Destination, insert_model
 from separatrix.storage.pages import read_page

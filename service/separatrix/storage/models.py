@@ -91,7 +91,7 @@ def overview(model: Model) -> Overview:
 def insert_model(
     connection: Connection, destination: Destination, model: Model, packed: memoryview
 ) -> StoredModel:
-    """Its summary is stored beside it, so that listing unpacks nothing."""
+    """Store a model, with its summary beside it so that listing unpacks nothing."""
     stored = StoredModel(new_id(), destination.owner, now(), model, _size(model, packed))
     summary = stored.summary()
     name = None if model.name is None else model.name.encode()
@@ -107,7 +107,7 @@ def insert_model(
 
 
 def _size(model: Model, packed: Content) -> int:
-    """Packing narrows arrays, and `nbytes` leaves out names and reports."""
+    """Estimate its memory. Packing narrows arrays, and `nbytes` leaves out names and reports."""
     return max(len(packed), model.nbytes)
 
 

@@ -51,7 +51,7 @@ def cursor_after(row: Row[*tuple[Any, ...]]) -> str:
 
 @cache
 def _older(table: Table, condition: ColumnElement[bool] | None, *columns: str) -> Executable:
-    """Building a statement takes longer than running it."""
+    """The query for rows past a cursor. It is cached: building it takes longer than running it."""
     last = tuple_(bindparam("created_at", type_=BigInteger), bindparam("id", type_=String))
     older = (
         select(*table.c["id", "created_at", *columns])

@@ -207,7 +207,7 @@ def _size(path: Path | str) -> int:
 
 
 def _create_private_file(path: Path) -> None:
-    """Support vectors are training rows, so other users of the machine may not read them."""
+    """Create a file that other users may not read, since support vectors are training rows."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():  # closing the file would drop this process's SQLite locks on it

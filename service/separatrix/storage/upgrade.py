@@ -14,7 +14,7 @@ _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32)
 
 
 def upgrade(connection: Connection) -> None:
-    """Replicas that start together take turns; on SQLite, `connection` holds the write lock."""
+    """Create or migrate the schema. Replicas take turns; on SQLite, by `connection`'s lock."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
     known = sorted(path.name.split("_")[0] for path in _MIGRATIONS.glob("versions/0*.py"))

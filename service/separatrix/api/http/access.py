@@ -120,7 +120,7 @@ def _bearer(headers: dict[bytes, bytes]) -> str:
 
 
 def _is_domain(name: str) -> bool:
-    """Nobody can register an address, or a name without a dot such as a container's."""
+    """Whether anyone could register the name: not an address, nor one without a dot."""
     with suppress(ValueError):
         ipaddress.ip_address(name)
         return False

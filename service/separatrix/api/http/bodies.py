@@ -52,7 +52,7 @@ async def _read_as_sent(request: Request) -> bytes:
 
 
 async def _read_array(request: Request) -> Content:
-    """NumPy asks the system for huge pages, which a large body fills several times faster."""
+    """Read the body into an array, whose huge pages a large body fills several times faster."""
     allowed = work(request).resources.limits.max_body_bytes
     if _is_gzipped(request) or not 0 < _declared_size(request) <= allowed:
         return await read_bytes(request)
@@ -67,7 +67,7 @@ async def _read_array(request: Request) -> Content:
 
 
 async def _pour(request: Request, write: Callable[[bytes], object]) -> None:
-    """`Exchange.receive` holds the body to its limit, its budget and its deadline."""
+    """Pass each chunk to `write`. `Exchange.receive` enforces the limit, budget and deadline."""
     more = True
     while more:
         message = await request.receive()
@@ -78,7 +78,7 @@ async def _pour(request: Request, write: Callable[[bytes], object]) -> None:
 
 
 def header(request: Request, name: bytes) -> str | None:
-    """From the dictionary that `Gate` made: `request.headers` searches a list each time."""
+    """Look up a header in `Gate`'s dictionary. `request.headers` searches a list each time."""
     value: bytes | None = request.scope["state"]["headers"].get(name)
     return None if value is None else value.decode("latin-1")
 

@@ -97,7 +97,7 @@ class Exchange:
             self._moved_at = monotonic()
 
     async def _send_in_pieces(self, content: bytes) -> None:
-        """Given a whole reply, uvicorn would keep it for as long as the client liked."""
+        """Send at the client's pace. uvicorn would keep a whole reply as long as it took."""
         work, replies = self.work, self.work.resources.replies
         # A reply that is streamed keeps the arrays that it is written from.
         size = max(len(content), 8 * work.resources.cells.held_by(work))

@@ -20,7 +20,7 @@ from separatrix.api.http.problems import internal_error, problem_response, shutt
 from separatrix.errors import ForeignOrigin, SeparatrixError
 from separatrix.settings import ROOT_PATH_PATTERN, Settings
 
-_CLIENT_LEFT = 499
+CLIENT_LEFT = 499
 _is_request_id = re.compile(rb"[\w.:-]{1,128}").fullmatch
 _EXPOSED = [
     "Location",
@@ -76,7 +76,7 @@ class Gate:
             await app(scope, exchange.receive, send_marked)
         finally:
             exchange.work.close()
-            self._record(scope, state.get("status", _CLIENT_LEFT), perf_counter() - started)
+            self._record(scope, state.get("status", CLIENT_LEFT), perf_counter() - started)
 
     def _take_prefix(self, scope: Scope, headers: dict[bytes, bytes]) -> str:
         """The path under which a proxy shows the service. It is cut off, unless the proxy has."""
@@ -118,7 +118,7 @@ class Gate:
                 await problem_response(internal_error(), scope)(scope, receive, send)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        """The route's pattern stands for the path, which holds IDs and whatever a client sent."""
+        """Count and log a request by its route's pattern: its path holds IDs and clients' text."""
         method, route = scope["method"], getattr(scope.get("route"), "path", "unmatched")
         metrics.observe(method, route, status, seconds)
         logs.write_request(method=method, route=route, status=status, ms=round(seconds * 1000, 2))

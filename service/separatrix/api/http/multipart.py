@@ -10,7 +10,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 from separatrix.errors import MalformedBody
-from separatrix.readers.reading import Body
+from separatrix.readers.media import Body
 
 _MAX_PARTS = 100
 

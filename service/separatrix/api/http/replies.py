@@ -19,7 +19,7 @@ _SMALL_MODEL_BYTES = 64 * 2**10  # writing all of it out takes a millisecond or 
 def json_reply(
     value: object, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
-    """A long reply is written as the client takes it, so its text is never in memory whole."""
+    """Reply with JSON. A long text is written as the client takes it, and never held whole."""
     text = JsonText(value)
     if text.unwritten_values > _MOST_VALUES_WRITTEN_AHEAD:
         return StreamingResponse(text.pieces(), status, headers, "application/json")

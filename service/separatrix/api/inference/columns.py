@@ -11,8 +11,9 @@ from separatrix.core.points import Points
 from separatrix.errors import InvalidData, MalformedBody
 from separatrix.limits import Limits
 from separatrix.readers.json_text import parse_json
+from separatrix.readers.media import Body
 from separatrix.readers.options import NO_OPTIONS
-from separatrix.readers.reading import Body, read_points
+from separatrix.readers.reading import read_points
 from separatrix.readers.request import QueryContext, Warn
 from separatrix.wording import counted, kind_of, quoted
 
@@ -20,7 +21,7 @@ _MOST_COLUMN_CELLS = 1_000_000  # each becomes a Python object
 
 
 def read_columns(tensors: list[Tensor], model: Model, limits: Limits, warn: Warn) -> Points:
-    """They are matched, filled in and encoded as records are."""
+    """Read tensors as columns, which are matched, filled in and encoded as records are."""
     names, rows = [tensor.header["name"] for tensor in tensors], tensors[0].header["shape"][0]
     for header in (tensor.header for tensor in tensors):
         if header["shape"] not in ([rows], [rows, 1]):
@@ -52,7 +53,7 @@ def _read_table(columns: dict[str, list[Any]], rows: int, context: QueryContext)
 
 
 def _read_libsvm(lines: list[Any], model: Model, limits: Limits, warn: Warn) -> Points:
-    """The protocol has no sparse tensors, so a sparse row comes as text."""
+    """Read sparse rows from lines of text, since the protocol has no sparse tensors."""
     text = "".join(f"{line or 0}\n" for line in lines)  # a label alone is a row of zeros
     points = read_points(Body(text.encode(), "text/x-libsvm"), {}, model, limits, warn)
     if len(points) != len(lines):
@@ -90,7 +91,7 @@ def _plain(cell: object, tensor: Tensor, row: int) -> object:
 
 
 def _strings(name: str, binary: memoryview, rows: int) -> Iterator[str]:
-    """Each is its length, in four bytes, and then its UTF-8."""
+    """Decode a BYTES tensor. Each string is its length, in four bytes, and then its UTF-8."""
     stop = row = 0
     while stop < len(binary):
         start = stop + 4

@@ -18,8 +18,8 @@ from separatrix.limits import Limits
 from separatrix.native.arrays import Matrix, Vector
 from separatrix.readers.json_scanning import parse_numbers
 from separatrix.readers.json_text import parse_json
-from separatrix.readers.media import PIECE
-from separatrix.readers.reading import Body, read_points
+from separatrix.readers.media import PIECE, Body
+from separatrix.readers.reading import read_points
 from separatrix.wording import counted, kind_of, quoted
 
 _DTYPES: dict[Datatype, str] = {
@@ -68,7 +68,7 @@ def read_matrix(tensor: Tensor, model: Model, limits: Limits) -> Matrix:
 
 
 def _matrix_shape(tensor: Tensor, model: Model) -> tuple[int, int]:
-    """A tensor of one dimension is one row, unless the model has only one feature."""
+    """Its rows and width. One dimension is one row, unless the model has only one feature."""
     sent, features = tensor.header["shape"], model.n_features
     rows, width = sent if len(sent) == 2 else (sent[0], 1) if features == 1 else (1, sent[0])
     if not rows or width != features:

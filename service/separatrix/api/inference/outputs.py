@@ -61,7 +61,7 @@ def wanted_outputs(envelope: InferenceRequest, model: Model) -> dict[str, bool]:
 def tensor_reply(
     fields: dict[str, object], wanted: dict[str, bool], model: Model, prediction: Prediction
 ) -> Response:
-    """`fields` are the response's other than `outputs`."""
+    """Reply with `fields` and the wanted `outputs`."""
     outputs, blobs = [], []
     for name, as_bytes in wanted.items():
         if name == "labels":
@@ -94,7 +94,7 @@ def _class_array(model: Model) -> NDArray[Any]:
 
 
 def _as_array(classes: tuple[Label, ...]) -> NDArray[Any]:
-    """Numbers that neither INT64 nor FP64 holds exactly become text."""
+    """The labels as a tensor. Numbers that neither INT64 nor FP64 holds exactly become text."""
     if isinstance(classes[0], bool):
         return np.array(classes)
     if all(isinstance(label, int) and -(2**63) <= label < 2**63 for label in classes):

@@ -94,7 +94,7 @@ def _pieces(columns: list[tuple[str, _Column]], opening: bytes) -> Iterator[byte
 
 
 def _series(values: Any) -> "pl.Series":
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    """A column of cells, with an apostrophe before text that a spreadsheet would run."""
     import polars as pl
 
     if isinstance(values, np.ndarray) and values.dtype != object:

@@ -29,8 +29,8 @@ from separatrix.geometry.scene import scene_of
 from separatrix.geometry.view import PlaneChoice
 from separatrix.jobs.work import Work
 from separatrix.limits import Limits
-from separatrix.readers.media import is_packed
-from separatrix.readers.reading import Body, read_labelled, read_query
+from separatrix.readers.media import Body, is_packed
+from separatrix.readers.reading import read_labelled, read_query
 from separatrix.readers.request import QueryRows
 from separatrix.training.evaluation import evaluate
 
