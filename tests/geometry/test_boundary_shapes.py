@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.path import Path
 
+from separatrix.core.calibration import Calibration
 from separatrix.core.decision import LinearDecision
 from separatrix.core.model import Model
 from separatrix.errors import InvalidSetting
@@ -163,6 +164,16 @@ def test_islands_smaller_than_a_cell_are_drawn(classes):
     dataset = clouds(61, classes, features=2)
     model = fitted(dataset, kernel="rbf", gamma=1e5, C=10.0)
     drawn = assert_agrees(model, mismatch=0.002)
+    covered = cover(model, drawn, in_unit_square(drawn, dataset.points))
+    np.testing.assert_array_equal(covered.argmax(axis=0), dataset.codes)
+
+
+def test_islands_above_a_moved_threshold_are_drawn():
+    dataset = clouds(62, "ab", features=2)
+    dataset.codes[:] = np.arange(62) % 4 > 0  # puts the bias between 0 and the threshold
+    calibration = Calibration(np.ones(2), np.zeros(2), np.ones(2), knee=1.0, threshold=0.9)
+    model = replace(fitted(dataset, kernel="rbf", gamma=1e5, C=10.0), calibration=calibration)
+    drawn = boundary(model, View())
     covered = cover(model, drawn, in_unit_square(drawn, dataset.points))
     np.testing.assert_array_equal(covered.argmax(axis=0), dataset.codes)
 

@@ -136,7 +136,7 @@ def _trace(
 ) -> dict[int, Partition]:
     assert scene.model.support
     landmarks = scene.plane.project(scene.model.support.points)
-    grid = sample(scene.surface, window, resolution, landmarks)
+    grid = sample(scene.surface, window, resolution, landmarks, scene.model.threshold)
     if len(scene.model.classes) > 2:
         return {0: class_partition(grid, scene.surface)}
     return level_partitions(grid, scene.surface, levels)

@@ -23,7 +23,9 @@ class Grid:
         return np.column_stack([self.xs[columns], self.ys[rows]])
 
 
-def sample(surface: Surface, window: Window, resolution: int, landmarks: Matrix) -> Grid:
+def sample(
+    surface: Surface, window: Window, resolution: int, landmarks: Matrix, threshold: float
+) -> Grid:
     """An even grid, plus lines through each landmark whose class its cell's corners don't share.
 
     The landmarks are the support vectors. A narrow kernel puts islands around them, which an
@@ -36,17 +38,19 @@ def sample(surface: Surface, window: Window, resolution: int, landmarks: Matrix)
     landmarks = landmarks[inside][:: inside.sum() // _MOST_LANDMARKS + 1]
     if not len(landmarks):
         return grid
-    missed = _missed(grid, landmarks, surface.sample(landmarks), resolution)
+    missed = _missed(grid, landmarks, surface.sample(landmarks), resolution, threshold)
     return _with_lines_through(missed, grid, surface) if len(missed) else grid
 
 
-def _missed(grid: Grid, landmarks: Matrix, values: Samples, resolution: int) -> Matrix:
+def _missed(
+    grid: Grid, landmarks: Matrix, values: Samples, resolution: int, threshold: float
+) -> Matrix:
     """The landmarks to add grid lines through: many for islands, and a few near borders."""
     columns = np.searchsorted(grid.xs, landmarks[:, 0]) - np.array([[0], [1], [0], [1]])
     rows = np.searchsorted(grid.ys, landmarks[:, 1]) - np.array([[0], [0], [1], [1]])
     corners = grid.values[rows, columns]
     if values.dtype.kind == "f":
-        corners, values = corners > 0, values > 0
+        corners, values = corners > threshold, values > threshold
     agreeing = (corners == values).sum(axis=0)
     alone, astride = int((agreeing == 0).sum()), int(((agreeing > 0) & (agreeing < 4)).sum())
     islands = min(alone, 4 * resolution, _MOST_ISLANDS)
